@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -14,10 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/delivery"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 const (
@@ -27,38 +25,34 @@ const (
 	maxFindingEvents = 5
 )
 
+var announcedHolds = []delivery.Reason{delivery.WriteFailed, delivery.BackOff, delivery.LargeCut, delivery.HeldForNeighbour, delivery.NoSafeOrder}
+
 // event records an Event on a budget. It does not use client-go's recorder, which
 // merges Events that differ only in their text, and drops them in a burst.
 func (r *reconciler) event(ctx context.Context, budget *v1alpha1.TimeoutBudget, kind, reason, note string) {
-	now := time.Now()
+	now := r.clock.Now()
 	err := r.mirror.Client.Create(ctx, &eventsv1.Event{
 		// kubectl lists Events by name, so the name holds the time.
 		ObjectMeta: metav1.ObjectMeta{Namespace: budget.Namespace, Name: fmt.Sprintf("%s.%x", strings.TrimRight(budget.Name[:min(len(budget.Name), 200)], "-."), now.UnixNano())},
 		Regarding:  corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Namespace: budget.Namespace, Name: budget.Name, UID: budget.UID},
 		EventTime:  metav1.NewMicroTime(now), ReportingController: v1alpha1.FieldManager, ReportingInstance: v1alpha1.FieldManager,
-		Action: "Reconcile", Type: kind, Reason: reason, Note: report.Truncate(note, maxNote),
+		Action: "Reconcile", Type: kind, Reason: reason, Note: report.Truncate(report.Unwrapped(note), maxNote),
 	})
 	if err != nil { // The status tells the same, so it is not worth another reconcile.
 		log.FromContext(ctx).Error(err, "Cannot record an Event", "reason", reason)
 	}
 }
 
-// announce records an Event and a log line for a write that changed values.
-func (d *delivery) announce(ctx context.Context, ref objects.Ref, record *settings.Record, together bool) {
-	for _, delivery := range record.Deliveries {
-		if delivery.At.Equal(d.now) {
-			change := describeChange(ref, delivery)
-			log.FromContext(ctx).Info("Delivered", "change", change)
-			d.event(ctx, d.result.Budget, corev1.EventTypeNormal, reasonDelivered, change)
-		}
-	}
-	if together {
-		d.event(ctx, d.result.Budget, corev1.EventTypeWarning, "ChangedTogether", ref.String()+" and its neighbours wait for each other, so no safe order exists and they change together")
+// announceWrites records an Event and a log line for each write that changed values.
+func (r *reconciler) announceWrites(ctx context.Context, budget *v1alpha1.TimeoutBudget, changes []string) {
+	for _, change := range changes {
+		log.FromContext(ctx).Info("Delivered", "change", change)
+		r.event(ctx, budget, corev1.EventTypeNormal, reasonDelivered, change)
 	}
 }
 
 // announceStatus records an Event for each error or warning that came, one for
-// those that went, and one when writing starts to fail.
+// those that went, and one when a write is held until someone acts.
 func (r *reconciler) announceStatus(ctx context.Context, budget *v1alpha1.TimeoutBudget, before *v1alpha1.Status) {
 	raised, cleared := onlyIn(budget.Status.Findings, before.Findings), onlyIn(before.Findings, budget.Status.Findings)
 	for _, finding := range raised[:min(len(raised), maxFindingEvents)] {
@@ -72,7 +66,7 @@ func (r *reconciler) announceStatus(ctx context.Context, budget *v1alpha1.Timeou
 		r.event(ctx, budget, corev1.EventTypeNormal, "Resolved", "No longer reported: "+strings.Join(names, ", "))
 	}
 	was, is := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionInjected), meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
-	if (is.Reason == reasonWriteFailed || is.Reason == reasonBackOff) && (was == nil || was.Reason != is.Reason) {
+	if slices.Contains(announcedHolds, delivery.Reason(is.Reason)) && (was == nil || was.Reason != is.Reason) {
 		r.event(ctx, budget, corev1.EventTypeWarning, is.Reason, is.Message)
 	}
 }

@@ -38,8 +38,8 @@ type sample struct {
 	value  float64
 }
 
-func (m *metrics) record(result *evaluate.Result, status *v1alpha1.Status, outcome *outcome) {
-	samples := []sample{{metric: waitingMetric, value: float64(outcome.waiting)}}
+func (m *metrics) record(result *evaluate.Result, status *v1alpha1.Status, waiting int) {
+	samples := []sample{{metric: waitingMetric, value: float64(waiting)}}
 	for _, condition := range status.Conditions {
 		samples = append(samples, sample{conditionMetric, [2]string{condition.Type, string(condition.Status)}, 1})
 	}

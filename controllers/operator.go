@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -30,7 +29,7 @@ import (
 const LeaseName = "timeoutbudget"
 
 // workers is enough to keep an API server busy; they mostly wait for it.
-const workers = 8
+const workers = 12
 
 // Options configures the operator.
 type Options struct {
@@ -63,12 +62,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	if err != nil {
 		return err
 	}
-	r := &reconciler{
-		Options: options, budgets: mgr.GetClient(), mirror: mirror, watches: newWatches(),
-		restarts: &restarts{written: map[restartKey]written{}},
-		turns:    &turns{queued: map[types.NamespacedName]struct{}{}},
-		metrics:  &metrics{samples: map[types.NamespacedName][]sample{}},
-	}
+	r := newReconciler(options, mgr.GetClient(), mirror)
 	mirror.OnChange, mirror.OnAccessChange = r.watches.wake, r.watches.wakeAll
 	if err := r.register(mgr); err != nil {
 		return fmt.Errorf("cannot start: %w", err)

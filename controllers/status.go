@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,13 +12,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/delivery"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 )
 
-// status computes the whole status. The same state gives the same value, so at rest nothing is written.
-func (r *reconciler) status(ctx context.Context, result *evaluate.Result, outcome *outcome) v1alpha1.Status {
+// newStatus computes the whole status. The same state gives the same value, so at rest nothing is written.
+func newStatus(result *evaluate.Result, holds []delivery.Hold) v1alpha1.Status {
 	budget := result.Budget
 	status := v1alpha1.Status{
 		ObservedGeneration: budget.Generation,
@@ -27,7 +27,7 @@ func (r *reconciler) status(ctx context.Context, result *evaluate.Result, outcom
 		Chain:              report.Chain(result),
 		Errors:             int32(result.Count(rules.Error)), //nolint:gosec // The schema bounds the calls, and so the findings.
 		Report:             report.StatusLines(result),
-		Changes:            recentChanges(result),
+		Changes:            delivery.RecentChanges(result),
 		Conditions:         slices.Clone(budget.Status.Conditions),
 	}
 	if result.Graph != nil {
@@ -35,36 +35,19 @@ func (r *reconciler) status(ctx context.Context, result *evaluate.Result, outcom
 	}
 	for _, finding := range result.Findings[:min(len(result.Findings), v1alpha1.MaxFindings)] {
 		status.Findings = append(status.Findings, v1alpha1.Finding{
-			Rule: finding.Rule.Name, Severity: string(finding.Severity), Service: finding.Service, Message: bounded(finding.Message), Fix: bounded(finding.Fix()),
+			Rule: finding.Rule.Name, Severity: string(finding.Severity), Service: finding.Service, Message: report.StatusText(finding.Message), Fix: report.StatusText(finding.Fix()),
 		})
 	}
-	before := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
-	settled := before != nil && before.Status == metav1.ConditionTrue && before.ObservedGeneration == budget.Generation && slices.Equal(status.Changes, budget.Status.Changes)
 	ready, stalled := readiness(result)
-	injected := r.injected(ctx, result, outcome, settled)
-	if before != nil && before.ObservedGeneration == budget.Generation && sameRefusal(before, &injected) {
-		injected.Message = before.Message
-	}
-	for _, next := range []metav1.Condition{ready, stalled, compliance(result), injected} {
+	for _, next := range []metav1.Condition{ready, stalled, compliance(result), injected(result, holds)} {
 		next.ObservedGeneration = budget.Generation
 		meta.SetStatusCondition(&status.Conditions, next)
 	}
 	return status
 }
 
-// sameRefusal reports whether the same write still fails. The cause may hold a
-// request's identifier, and writing each new one would wake the budget at once.
-func sameRefusal(before, now *metav1.Condition) bool {
-	what, _, _ := strings.Cut(now.Message, ": ")
-	return before.Reason == reasonWriteFailed && now.Reason == reasonWriteFailed && strings.HasPrefix(before.Message, what)
-}
-
-func bounded(text string) string {
-	return report.Truncate(report.OneLine(text), v1alpha1.MaxTextLength)
-}
-
 func condition(kind string, status metav1.ConditionStatus, reason, message string) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: status, Reason: reason, Message: bounded(message)}
+	return metav1.Condition{Type: kind, Status: status, Reason: reason, Message: report.StatusText(message)}
 }
 
 func readiness(result *evaluate.Result) (ready, stalled metav1.Condition) {
@@ -74,8 +57,11 @@ func readiness(result *evaluate.Result) (ready, stalled metav1.Condition) {
 		return condition(v1alpha1.ConditionReady, metav1.ConditionFalse, finding.Rule.Name, message),
 			condition(v1alpha1.ConditionStalled, metav1.ConditionTrue, finding.Rule.Name, message)
 	}
-	return condition(v1alpha1.ConditionReady, metav1.ConditionTrue, "SpecValid", "The declared chain has no error"),
-		condition(v1alpha1.ConditionStalled, metav1.ConditionFalse, "SpecValid", "The declared chain has no error")
+	reason, message := v1alpha1.ReasonSpecValid, "The declared chain has no error"
+	if waiver := delivery.LateWaiver(result); waiver != nil {
+		reason, message = string(delivery.WaiverExpired), "The declared chain needs its waiver of "+waiver.Subject()+", which had expired before this version of it"
+	}
+	return condition(v1alpha1.ConditionReady, metav1.ConditionTrue, reason, message), condition(v1alpha1.ConditionStalled, metav1.ConditionFalse, reason, message)
 }
 
 func compliance(result *evaluate.Result) metav1.Condition {

@@ -62,6 +62,10 @@ func (w *watches) wake(keys []objects.Key) {
 	}
 }
 
+func (w *watches) wakeBudget(budget types.NamespacedName) {
+	w.queue.Add(reconcile.Request{NamespacedName: budget})
+}
+
 func (w *watches) wakeAll() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -12,6 +12,9 @@ const (
 	// AcceptFromAnnotation, on a workload, lists the namespaces whose budgets may
 	// read and write it from elsewhere, and set variables outside TB_*.
 	AcceptFromAnnotation = "timeoutbudget.dev/accept-from"
+	// NotInSecretsAnnotation, on a workload, lists variables that no Secret in its envFrom
+	// sets. Without it, one that holds other settings too is not written beside such a Secret.
+	NotInSecretsAnnotation = "timeoutbudget.dev/not-in-secrets"
 	// RecordAnnotation, on a workload or a delivered ConfigMap, records which
 	// budget wrote which value.
 	RecordAnnotation = "timeoutbudget.dev/delivered"
@@ -23,4 +26,6 @@ const (
 
 	// FieldManager must not begin with "kubectl": Flux removes such managers' fields.
 	FieldManager = "timeoutbudget"
+	// OverrideFieldManager is the name under which people set a value that Flux should leave alone.
+	OverrideFieldManager = "override"
 )

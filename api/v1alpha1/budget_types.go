@@ -138,7 +138,8 @@ type Waiver struct {
 	Reason string `json:"reason"`
 
 	// The last day on which it holds, in UTC, such as 2027-06-30. After it,
-	// check fails and Compliant turns False, while delivery goes on.
+	// check fails and Compliant turns False. The budget is still delivered as it
+	// is, but an edit that needs the waiver is not.
 	// +required
 	Expires Date `json:"expires"`
 }

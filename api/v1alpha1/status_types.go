@@ -16,6 +16,9 @@ const (
 	ConditionInjected = "Injected"
 )
 
+// ReasonSpecValid is that of Ready, where the spec had no error when the operator first saw this generation.
+const ReasonSpecValid = "SpecValid"
+
 // The bounds of a status, which keep the largest budget within what etcd stores.
 const (
 	MaxFindings    = 50
@@ -61,7 +64,7 @@ type Status struct {
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`
 
-	// The chain, its settings, the findings and the waivers, drawn for people to
+	// The chain, its settings and the waivers, drawn for people to
 	// read. It says what it leaves out. Its layout may change.
 	// +kubebuilder:validation:MaxItems=500
 	// +kubebuilder:validation:items:MaxLength=2048
@@ -89,7 +92,8 @@ type Finding struct {
 	// +kubebuilder:validation:MaxLength=63
 	Service string `json:"service,omitempty"`
 
-	// What is wrong, with the numbers and where they come from.
+	// What is wrong, with the numbers and where they come from. Like the other
+	// texts of the status, it is broken into lines for kubectl describe.
 	// +kubebuilder:validation:MaxLength=2048
 	Message string `json:"message"`
 

@@ -13,10 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
+	"timeoutbudget.dev/timeoutbudget/internal/delivery"
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
@@ -35,7 +36,8 @@ func newRelease() *cobra.Command {
 		Short: "Remove delivered variables from the cluster, after showing what will restart",
 		Long: `Deleting a budget leaves its values on the workloads. This takes them away on purpose.
 The budget must be deleted or in Audit mode first, or the operator would put them back.
-Values that someone else has set stay, and so do ConfigMaps, which pods may need to start.`,
+Values stay that someone else has set, that another budget wants, or that the container
+refers to as $(NAME). So do ConfigMaps, which pods may need to start.`,
 		Example: "  timeoutbudget release instant-payment -n payments\n  timeoutbudget release --all -A --dry-run",
 		RunE:    f.run,
 	}
@@ -54,6 +56,8 @@ type releaser struct {
 	mirror *cluster.Mirror
 	// selects reports whether a budget, named as it is recorded, is to be released.
 	selects func(budget string) bool
+	// selected holds those of them that still exist.
+	selected []*v1alpha1.TimeoutBudget
 }
 
 func (f *releaseFlags) run(command *cobra.Command, names []string) error {
@@ -65,26 +69,22 @@ func (f *releaseFlags) run(command *cobra.Command, names []string) error {
 		return err
 	}
 	ctx, out, namespace := command.Context(), command.OutOrStdout(), cmp.Or(f.namespace, namespace)
-	if err := mirror.Load(ctx, []string{namespace}); err != nil {
-		return err
-	}
-	if reason := mirror.Unreadable(objects.KindDeployment, namespace); reason != "" {
-		return fmt.Errorf("cannot read workloads: %s", reason)
-	}
 	r := releaser{mirror: mirror, selects: func(budget string) bool {
 		home, name := settings.SplitBudgetID(budget)
 		return (f.allNamespaces || home == namespace) && (f.all || slices.Contains(names, name))
 	}}
-	edits, budgets := r.plan()
-	if len(edits) == 0 {
-		fmt.Fprintln(out, "No workload has values from such a budget.")
+	if err := r.load(ctx, namespace, f.allNamespaces); err != nil {
+		return err
+	}
+	releases := r.plan()
+	if err := r.refuseUnknown(names, releases); err != nil {
+		return err
+	}
+	edits := showRelease(out, releases)
+	if f.dryRun || len(edits) == 0 {
 		return nil
 	}
-	showRelease(out, edits)
-	if f.dryRun {
-		return nil
-	}
-	if err := r.refuseEnforced(ctx, budgets); err != nil {
+	if err := r.refuseEnforced(releases); err != nil {
 		return err
 	}
 	if !f.yes && !confirmed(command) {
@@ -93,7 +93,7 @@ func (f *releaseFlags) run(command *cobra.Command, names []string) error {
 	var failures []error
 	for _, edit := range edits {
 		if err := r.release(ctx, edit.Workload.Ref); err != nil {
-			failures = append(failures, fmt.Errorf("%s was left as it was: %w", edit.Workload.Ref, err))
+			failures = append(failures, fmt.Errorf("%s was left as it was: %s", edit.Workload.Ref, delivery.Refusal(err)))
 		} else {
 			fmt.Fprintf(out, "%s released\n", edit.Workload.Ref)
 		}
@@ -101,47 +101,101 @@ func (f *releaseFlags) run(command *cobra.Command, names []string) error {
 	return errors.Join(failures...)
 }
 
-func (r releaser) plan() (edits []*settings.Edit, budgets []string) {
+// load reads the cluster, with the claims of the budgets that stay. A kind of workload
+// that cannot be read is an error, since it would look as if it had nothing to release.
+func (r *releaser) load(ctx context.Context, namespace string, allNamespaces bool) error {
+	if err := r.mirror.Load(ctx, []string{namespace}); err != nil {
+		return err
+	}
+	if allNamespaces {
+		namespace = ""
+	}
+	for _, kind := range objects.WorkloadKinds {
+		if reason := r.mirror.Unreadable(kind, namespace); reason != "" {
+			return fmt.Errorf("cannot read workloads: %s", reason)
+		}
+	}
+	budgets, err := r.mirror.Budgets(ctx, "")
+	if apierrors.IsForbidden(err) && namespace != "" {
+		budgets, err = r.mirror.Budgets(ctx, namespace)
+	}
+	for _, budget := range budgets {
+		if r.selects(settings.BudgetID(budget.Namespace, budget.Name)) {
+			r.selected = append(r.selected, budget)
+		} else {
+			r.mirror.Put(evaluate.Claim(budget))
+		}
+	}
+	return err
+}
+
+func (r *releaser) plan() (releases []settings.Release) {
 	for _, kind := range objects.WorkloadKinds {
 		for _, object := range r.mirror.All(kind) {
 			workload, _ := object.(*objects.Workload)
-			edit := settings.Release(workload, func(budget string) bool {
-				if r.selects(budget) {
-					budgets = append(budgets, budget)
-				}
-				return r.selects(budget)
-			})
-			if edit != nil {
-				edits = append(edits, edit)
+			if release := settings.NewRelease(r.mirror, workload, r.selects); len(release.Budgets) > 0 {
+				releases = append(releases, release)
 			}
 		}
 	}
-	slices.Sort(budgets)
-	return edits, slices.Compact(budgets)
+	return releases
 }
 
-func showRelease(out io.Writer, edits []*settings.Edit) {
-	for _, edit := range edits {
-		if !edit.Restarts() {
-			fmt.Fprintf(out, "%s will not restart: only its record is removed\n", edit.Workload.Ref)
-			continue
-		}
-		fmt.Fprintf(out, "%s will restart\n", edit.Workload.Ref)
-		for _, container := range edit.Containers {
-			fmt.Fprintf(out, "  container %s loses %s\n", container.Name, report.OneLine(strings.Join(container.Remove, ", ")))
+// refuseUnknown takes a name that is neither a budget's nor on any record for a misspelt one.
+func (r *releaser) refuseUnknown(names []string, releases []settings.Release) error {
+	known := map[string]bool{}
+	for _, budget := range r.selected {
+		known[budget.Name] = true
+	}
+	for _, release := range releases {
+		for _, id := range release.Budgets {
+			_, name := settings.SplitBudgetID(id)
+			known[name] = true
 		}
 	}
+	if unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return known[name] }); len(unknown) > 0 {
+		return fmt.Errorf("no budget is named %s, and no workload has values from one: check the name and -n", report.OneLine(strings.Join(unknown, " or ")))
+	}
+	return nil
 }
 
-func (r releaser) refuseEnforced(ctx context.Context, budgets []string) error {
-	var refusals []error
-	for _, id := range budgets {
-		var budget v1alpha1.TimeoutBudget
-		namespace, name := settings.SplitBudgetID(id)
-		if err := r.mirror.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &budget); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("cannot read budget %s: %w", id, err)
+// showRelease says what will happen, and returns the edits that it takes.
+func showRelease(out io.Writer, releases []settings.Release) (edits []*settings.Edit) {
+	if len(releases) == 0 {
+		fmt.Fprintln(out, "No workload has values from such a budget.")
+	}
+	for _, release := range releases {
+		switch edit := release.Edit; {
+		case edit == nil:
+			fmt.Fprintf(out, "%s will not change\n", release.Workload)
+		case !edit.Restarts():
+			fmt.Fprintf(out, "%s will not restart: only its record is removed\n", release.Workload)
+		default:
+			fmt.Fprintf(out, "%s will restart\n", release.Workload)
+			for _, container := range edit.Containers {
+				fmt.Fprintf(out, "  container %s loses %s\n", container.Name, report.OneLine(strings.Join(container.Remove, ", ")))
+			}
 		}
-		if budget.Spec.Mode == v1alpha1.ModeEnforce {
+		for _, kept := range release.Kept {
+			why := "it refers to it as $(" + kept.Name + ")"
+			if kept.Budget != "" {
+				why = "budget " + kept.Budget + " wants it"
+			}
+			fmt.Fprintf(out, "  container %s keeps %s\n", kept.Container, report.OneLine(kept.Name+", since "+why))
+		}
+		if release.Edit != nil {
+			edits = append(edits, release.Edit)
+		}
+	}
+	return edits
+}
+
+func (r *releaser) refuseEnforced(releases []settings.Release) error {
+	var refusals []error
+	for _, budget := range r.selected {
+		id := settings.BudgetID(budget.Namespace, budget.Name)
+		hasValues := slices.ContainsFunc(releases, func(release settings.Release) bool { return slices.Contains(release.Budgets, id) })
+		if hasValues && budget.Spec.Mode == v1alpha1.ModeEnforce {
 			refusals = append(refusals, fmt.Errorf("budget %s is in Enforce mode, so its values would be put back: delete it or set mode: Audit first", id))
 		}
 	}
@@ -158,8 +212,9 @@ func confirmed(command *cobra.Command) bool {
 }
 
 // release reads the workload afresh, since it may have changed while the user thought.
-func (r releaser) release(ctx context.Context, ref objects.Ref) error {
-	return retry.OnError(retry.DefaultRetry, apierrors.IsConflict, func() error {
+func (r *releaser) release(ctx context.Context, ref objects.Ref) error {
+	lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsInvalid(err) }
+	return retry.OnError(retry.DefaultRetry, lostRace, func() error {
 		if _, err := r.mirror.Refresh(ctx, ref); err != nil {
 			return err
 		}
@@ -167,7 +222,7 @@ func (r releaser) release(ctx context.Context, ref objects.Ref) error {
 		if !exists {
 			return nil
 		}
-		if edit := settings.Release(workload, r.selects); edit != nil {
+		if edit := settings.NewRelease(r.mirror, workload, r.selects).Edit; edit != nil {
 			return r.mirror.Apply(ctx, edit)
 		}
 		return nil

@@ -14,9 +14,17 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
+// IsCurrent reads a budget live, and reports whether it is unchanged.
+func (m *Mirror) IsCurrent(ctx context.Context, budget *v1alpha1.TimeoutBudget) (bool, error) {
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind))
+	err := m.Client.Get(ctx, client.ObjectKeyFromObject(budget), live)
+	return err == nil && live.ResourceVersion == budget.ResourceVersion, client.IgnoreNotFound(err)
+}
+
 // Apply patches a workload. The copy has the result at once, so that nothing is written twice.
 func (m *Mirror) Apply(ctx context.Context, edit *settings.Edit) error {
-	return m.patch(ctx, edit.Workload.Ref, client.RawPatch(edit.Patch()))
+	return m.patch(ctx, edit.Workload.Ref, client.RawPatch(types.JSONPatchType, edit.Patch()))
 }
 
 func (m *Mirror) patch(ctx context.Context, ref objects.Ref, patch client.Patch) error {

@@ -19,6 +19,9 @@ type Options struct {
 	Proxies proxy.Options
 	// Now decides which waivers have expired.
 	Now time.Time
+	// AsFound judges a budget in Enforce mode by the values that its workloads have,
+	// and not by those that they are about to be given.
+	AsFound bool
 }
 
 // Budget evaluates a budget that the schema admits.
@@ -30,7 +33,7 @@ func Budget(budget *v1alpha1.TimeoutBudget, lookup objects.Lookup, options Optio
 		return result
 	}
 	result.Graph = subject.Graph
-	observer := observer{Subject: subject, result: result, lookup: lookup, options: options.Proxies, assumed: map[string]bool{}}
+	observer := observer{Subject: subject, result: result, lookup: lookup, options: options, assumed: map[string]bool{}}
 	observer.observe()
 	subject.Measure()
 	findings = rules.Merge(findings, rules.Run(subject))
@@ -57,11 +60,10 @@ func judgeSpec(spec *v1alpha1.Spec) (*rules.Subject, []rules.Finding) {
 	return subject, findings
 }
 
-// Claim returns what a budget wants written, for other budgets to look up. It is
-// nil in Audit mode.
+// Claim returns what a budget touches and wants written, for other budgets to look up.
 func Claim(budget *v1alpha1.TimeoutBudget) *settings.Claim {
 	if budget.Spec.Mode != v1alpha1.ModeEnforce {
-		return nil
+		return settings.NewClaim(budget, nil, nil)
 	}
 	subject, findings := judgeSpec(&budget.Spec)
 	findings, _ = rules.Waive(&budget.Spec, findings, time.Time{})

@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"cmp"
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
@@ -16,18 +15,22 @@ type observer struct {
 	*rules.Subject
 	result  *Result
 	lookup  objects.Lookup
-	options proxy.Options
+	options Options
 	assumed map[string]bool
 }
 
 func (o *observer) observe() {
 	endpoints := make([]*proxy.Endpoint, len(o.Services))
+	hosts := make([]serviceHosts, len(o.Services))
 	o.result.Services = make([]Service, len(o.Services))
 	for i, service := range o.Services {
-		observed := &o.result.Services[i]
-		*observed = Service{Service: service, Variables: o.Plan.Variables[i]}
+		o.result.Services[i] = Service{Service: service, Variables: o.Plan.Variables[i]}
 		endpoints[i] = o.endpoint(service)
-		o.observeWorkloads(observed, endpoints[i])
+		hosts[i] = o.findHosts(&o.result.Services[i], endpoints[i])
+	}
+	for i, service := range o.Services {
+		observed := &o.result.Services[i]
+		o.inspect(observed, hosts[i], o.unusable(observed, endpoints))
 		o.noteMisnamed(service, endpoints[i])
 		o.Targets = append(o.Targets, observed.Targets...)
 		settings.Impose(service, observed.Targets)
@@ -37,7 +40,7 @@ func (o *observer) observe() {
 		if call.From != nil {
 			request.From = endpoints[call.From.Index]
 		}
-		o.addReading(call, proxy.Read(o.lookupFor(call.To), o.options, request))
+		o.addReading(call, proxy.Read(o.lookupFor(call.To), o.options.Proxies, request))
 	}
 	if proxy.SeesSomeNamespaces(o.lookup) {
 		o.result.Assumed = append(o.result.Assumed, "routes in other namespaces are not seen, since only some can be read: none is assumed to change these calls")
@@ -46,13 +49,10 @@ func (o *observer) observe() {
 
 func (o *observer) endpoint(service *chain.Service) *proxy.Endpoint {
 	spec := service.Spec
-	endpoint := &proxy.Endpoint{Namespace: o.result.Budget.Namespace, Name: service.Name, Protocol: spec.Protocol, External: spec.External}
-	if len(spec.Workloads) > 0 {
-		endpoint.Namespace = cmp.Or(string(spec.Workloads[0].Namespace), endpoint.Namespace)
-	}
-	if named := spec.Service; named != nil {
-		endpoint.Namespace = cmp.Or(string(named.Namespace), endpoint.Namespace)
-		endpoint.Name, endpoint.Port = cmp.Or(string(named.Name), endpoint.Name), named.Port
+	ref := settings.ServiceRef(o.result.Budget.Namespace, spec)
+	endpoint := &proxy.Endpoint{Namespace: ref.Namespace, Name: ref.Name, Protocol: spec.Protocol, External: spec.External}
+	if spec.Service != nil {
+		endpoint.Port = spec.Service.Port
 	}
 	endpoint.Service = objects.Get[*objects.Service](o.lookupFor(service), objects.KindService, endpoint.Namespace, endpoint.Name)
 	if endpoint.Service == nil && !spec.External {

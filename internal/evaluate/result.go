@@ -33,6 +33,9 @@ type Service struct {
 	ConfigMaps []*settings.ConfigMapTarget
 	// Unreached says, of each named workload that has no target, why not.
 	Unreached []string
+	// Unread says, of each workload that may run the service and has no target, why not.
+	// It leaves out those whose finding is waived.
+	Unread []string
 }
 
 // Mode returns the budget's mode, with its default filled in.
@@ -69,6 +72,26 @@ func (r *Result) Count(severity rules.Severity) (count int) {
 		}
 	}
 	return count
+}
+
+// Waives reports whether the budget has a waiver of a rule on a service.
+func (r *Result) Waives(rule *rules.Rule, service string) bool {
+	return slices.ContainsFunc(r.Budget.Spec.Waivers, func(waiver v1alpha1.Waiver) bool { return rules.Covers(&waiver, rule, service) })
+}
+
+// ExpiredWaiver returns a waiver that has expired, and without which the spec would have an error, or nil.
+func (r *Result) ExpiredWaiver() *rules.Waiver {
+	for i := range r.Findings {
+		finding := &r.Findings[i]
+		if !finding.InSpec || finding.Severity != rules.Waived || finding.Rule.Severity != rules.Error {
+			continue
+		}
+		covers := func(w rules.Waiver) bool { return rules.Covers(w.Waiver, finding.Rule, finding.Service) }
+		if !slices.ContainsFunc(r.Waivers, func(w rules.Waiver) bool { return covers(w) && !w.Expired }) {
+			return &r.Waivers[slices.IndexFunc(r.Waivers, covers)]
+		}
+	}
+	return nil
 }
 
 // NextExpiry returns when the next waiver expires, or the zero time.

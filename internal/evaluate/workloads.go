@@ -13,52 +13,23 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
-// observeWorkloads finds a service's workloads, and compares their variables with the plan.
-func (o *observer) observeWorkloads(service *Service, endpoint *proxy.Endpoint) {
-	site := settings.Site{Lookup: o.lookupFor(service.Service), Budget: o.result.Budget, Service: service.Service, Variables: service.Variables}
-	inject := settings.InjectOf(service.Service)
-	hosts := o.named(service, endpoint)
-	if inject == v1alpha1.InjectConfigMap {
-		service.ConfigMaps = configMaps(site, hosts)
-	}
-	if len(service.Spec.Workloads) == 0 {
-		hosts, inject = o.selected(service, endpoint), v1alpha1.InjectNone
-	}
-	for _, host := range hosts {
-		var configMap *settings.ConfigMapTarget
-		if inject == v1alpha1.InjectConfigMap {
-			configMap = service.ConfigMaps[slices.IndexFunc(service.ConfigMaps, func(c *settings.ConfigMapTarget) bool { return c.Namespace == host.Workload.Namespace })]
-		}
-		target := site.Inspect(host, inject, configMap)
-		service.Targets = append(service.Targets, target)
-		o.noteHidden(target)
-	}
+// serviceHosts is the containers that run a service.
+type serviceHosts struct {
+	// named are written, and selected only read.
+	named, selected []settings.Host
 }
 
-// configMaps returns a ConfigMap for each namespace with a workload, or else one beside the budget.
-func configMaps(site settings.Site, hosts []settings.Host) (targets []*settings.ConfigMapTarget) {
-	var namespaces []string
-	own := func(w v1alpha1.WorkloadReference) bool {
-		return w.Namespace == "" || string(w.Namespace) == site.Budget.Namespace
-	}
-	if named := site.Service.Spec.Workloads; len(named) == 0 || slices.ContainsFunc(named, own) {
-		namespaces = append(namespaces, site.Budget.Namespace)
-	}
-	byNamespace := map[string][]settings.Host{}
-	for _, host := range hosts {
-		namespace := host.Workload.Namespace
-		if byNamespace[namespace] = append(byNamespace[namespace], host); !slices.Contains(namespaces, namespace) {
-			namespaces = append(namespaces, namespace)
-		}
-	}
-	for _, namespace := range namespaces {
-		targets = append(targets, site.InspectConfigMap(namespace, byNamespace[namespace]))
-	}
-	return targets
+// findHosts finds the containers that an entry names, and the others that its Service sends calls to.
+func (o *observer) findHosts(service *Service, endpoint *proxy.Endpoint) serviceHosts {
+	named := o.named(service, endpoint)
+	return serviceHosts{named: named, selected: o.selected(service, endpoint, named)}
 }
 
-func (o *observer) mayRead(workload *objects.Workload) bool {
-	return workload.Namespace == o.result.Budget.Namespace || settings.Accepts(&workload.Meta, o.result.Budget.Namespace)
+// noteUnread notes a workload whose limits are not known, unless the budget waives the rule that reports it.
+func (o *observer) noteUnread(service *Service, rule *rules.Rule, message string) {
+	if !o.result.Waives(rule, service.Name) {
+		service.Unread = append(service.Unread, message)
+	}
 }
 
 func (o *observer) holdsWorkloads() bool {
@@ -72,23 +43,26 @@ func (o *observer) consentFix(whom string) string {
 // named returns the containers that the entry names, and reports those that it cannot have.
 func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []settings.Host) {
 	for i, reference := range service.Spec.Workloads {
-		ref := settings.WorkloadRef(o.result.Budget.Namespace, service.Service, reference)
+		ref := settings.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference)
 		at := func() chain.Place { return service.Field(fmt.Sprintf("workloads[%d]", i)) }
 		missing := func(message, fix string) {
 			service.Unreached = append(service.Unreached, message)
+			o.noteUnread(service, rules.WorkloadNotFound, message)
 			o.Missing = append(o.Missing, rules.Note{Service: service.Service, Message: message, Fix: chain.Advice{Text: fix, At: at()}})
 		}
 		workload, _ := o.lookup.Get(ref).(*objects.Workload)
 		switch {
 		case workload == nil && o.noteUnreadable(service.Service, ref.Namespace, ref.Kind):
 			service.Unreached = append(service.Unreached, ref.String()+" cannot be read")
+			o.noteUnread(service, rules.NotObserved, ref.String()+" cannot be read")
 		case workload == nil && !o.holdsWorkloads():
 			hosts = append(hosts, standIn(ref, reference))
 		case workload == nil && (ref.Namespace == o.result.Budget.Namespace || !o.lookup.Live()):
 			missing(ref.String()+" was not found", "correct its kind, name or namespace, or create it; in files, -n places objects that name no namespace")
-		case workload == nil || !o.mayRead(workload): // One message, so that a budget cannot probe what exists elsewhere.
+		case workload == nil || !settings.MayReadWorkload(workload, o.result.Budget.Namespace): // One message, so that a budget cannot probe what exists elsewhere.
 			message := fmt.Sprintf("%s does not accept budgets from namespace %s, or does not exist", ref, o.result.Budget.Namespace)
 			service.Unreached = append(service.Unreached, message)
+			o.noteUnread(service, rules.NotObserved, message)
 			o.unobserved(service.Service, message, o.consentFix("it"), at())
 		default:
 			wary{observer: o, service: service.Service}.note(&workload.Meta)
@@ -115,7 +89,7 @@ func containerOf(workload *objects.Workload, name string) (container *objects.Co
 	if workload.TemplateFrom != "" {
 		return nil, fmt.Sprintf("%s has no pod template of its own: it borrows that of Deployment %s", workload.Ref, workload.TemplateFrom), "name that Deployment instead"
 	}
-	candidates := settings.Candidates(&workload.Pod, name)
+	candidates := settings.Candidates(workload, name)
 	if len(candidates) == 1 {
 		return candidates[0], "", ""
 	}
@@ -130,56 +104,51 @@ func containerOf(workload *objects.Workload, name string) (container *objects.Co
 	return nil, problem, "set container to one of: " + strings.Join(names, ", ")
 }
 
-// selected returns the containers behind the entry's Service. They are read, and never written.
-func (o *observer) selected(service *Service, endpoint *proxy.Endpoint) (hosts []settings.Host) {
+// selected returns the containers behind the entry's Service that the budget does not name, such as a canary's.
+func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []settings.Host) (hosts []settings.Host) {
 	if endpoint.Service == nil || service.Spec.External {
 		return nil
 	}
-	o.noteUnreadable(service.Service, endpoint.Namespace, objects.WorkloadKinds...)
+	if o.noteUnreadable(service.Service, endpoint.Namespace, objects.WorkloadKinds...) {
+		o.noteUnread(service, rules.NotObserved, fmt.Sprintf("the workloads behind %s cannot be read", endpoint.Service.Ref))
+	}
 	for _, workload := range objects.Selected(o.lookup, endpoint.Namespace, endpoint.Service.Selector) {
-		if !o.mayRead(workload) {
-			o.unobserved(service.Service, fmt.Sprintf("a workload behind %s does not accept budgets from namespace %s", endpoint.Service.Ref, o.result.Budget.Namespace),
-				o.consentFix("each workload behind it"), service.Field("service"))
+		if len(service.Spec.Workloads) > 0 && o.names(workload.Ref) {
+			continue
+		}
+		if !settings.MayReadWorkload(workload, o.result.Budget.Namespace) {
+			message := fmt.Sprintf("a workload behind %s does not accept budgets from namespace %s", endpoint.Service.Ref, o.result.Budget.Namespace)
+			o.noteUnread(service, rules.NotObserved, message)
+			o.unobserved(service.Service, message, o.consentFix("each workload behind it"), service.Field("service"))
 			continue
 		}
 		wary{observer: o, service: service.Service}.note(&workload.Meta)
 		endpoint.Workloads = append(endpoint.Workloads, workload)
-		for _, container := range settings.Candidates(&workload.Pod, "") {
+		for _, container := range settings.Candidates(workload, containerLike(named, workload)) {
 			hosts = append(hosts, settings.Host{Workload: workload, Container: container})
 		}
 	}
 	return hosts
 }
 
-// noteHidden reports the variables of a target whose value in force cannot be told.
-func (o *observer) noteHidden(target *settings.Target) {
-	service, workload := target.Service, target.Workload
-	switch {
-	case workload.Unseen:
-		return
-	case target.Blind != "":
-		o.unobserved(service, fmt.Sprintf("the ConfigMaps that %s takes variables from cannot be read: %s", workload.Ref, target.Blind), "make them readable", service.Field("name"))
-	case target.ConfigMap != nil && !target.References():
-		o.unobserved(service, fmt.Sprintf("%s does not reference %s, so its settings are not known to reach it", workload.Ref, target.ConfigMap.Ref),
-			fmt.Sprintf("add envFrom: [{configMapRef: {name: %s}}] to container %s", target.ConfigMap.Name, target.Container), workload.Field("spec.template.spec.containers"))
-	}
-	for i := range target.Settings {
-		setting := &target.Settings[i]
-		present := &setting.Present
-		switch {
-		case present.Hidden != "":
-			o.unobserved(service, fmt.Sprintf("%s comes from %s, so its value is not known", present.Where, present.Hidden), "move the value into the manifest or a ConfigMap, or leave it to the budget", present.At)
-		case setting.State == settings.Foreign && !setting.Legible():
-			o.unobserved(service, present.Where+" has a value that cannot be read as a limit in its unit", "correct the value or the unit", present.At)
-		case setting.State == settings.Refused && o.result.Mode() == v1alpha1.ModeEnforce:
-			o.unobserved(service, fmt.Sprintf("%s is not written to %s, which has not agreed to variables outside TB_*, so the application's own default is in force", setting.Name, workload.Ref),
-				o.consentFix(workload.String()), workload.Field("metadata.annotations"))
-		case setting.State == settings.Unreached && setting.Native && target.References():
-			o.unobserved(service, fmt.Sprintf("%s does not get %s from %s, so the application's own default is in force", workload.Ref, setting.Name, target.ConfigMap.Ref),
-				"take the whole ConfigMap by envFrom with no prefix, or set the variable in the manifest", workload.Field("spec.template.spec.containers"))
-		case present.Doubt != "" && setting.NeedsConsent():
-			o.unobserved(service, fmt.Sprintf("%s takes variables from %s that may set %s", workload.Ref, present.Doubt, setting.Name),
-				"set the variable where it can be read, or let the budget write it in Enforce mode", workload.Field("spec.template.spec.containers"))
+// names reports whether any entry names a workload.
+func (o *observer) names(workload objects.Ref) bool {
+	for _, service := range o.Services {
+		for _, reference := range service.Spec.Workloads {
+			if settings.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference) == workload {
+				return true
+			}
 		}
 	}
+	return false
+}
+
+// containerLike returns the name of a named container that another workload has too, or "".
+func containerLike(named []settings.Host, workload *objects.Workload) string {
+	for _, host := range named {
+		if workload.Pod.Container(host.Container.Name) != nil {
+			return host.Container.Name
+		}
+	}
+	return ""
 }

@@ -82,12 +82,18 @@ func (w *Workload) noteOwners(meta *metav1.ObjectMeta) {
 	}
 	var applied lastApplied
 	if text := meta.Annotations[corev1.LastAppliedConfigAnnotation]; strings.Contains(text, `"env"`) && json.Unmarshal([]byte(text), &applied) == nil {
-		synced := slices.ContainsFunc(meta.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return slices.Contains(syncers, e.Manager) })
-		if applied.Metadata.Annotations[v1alpha1.RecordAnnotation] != "" && !synced {
+		if applied.Metadata.Annotations[v1alpha1.RecordAnnotation] != "" && !slices.ContainsFunc(meta.ManagedFields, syncsClientSide) {
 			w.RecordAppliers = append(w.RecordAppliers, ClientSideApply)
 		}
 		w.noteLastApplied(&applied)
 	}
+}
+
+// syncsClientSide reports whether a syncer wrote the last-applied annotation. Where a
+// person did, it holds an export that was applied once, whoever else manages the workload.
+func syncsClientSide(entry metav1.ManagedFieldsEntry) bool {
+	return slices.Contains(syncers, entry.Manager) && entry.FieldsV1 != nil &&
+		bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:`+corev1.LastAppliedConfigAnnotation+`"`))
 }
 
 func (w *Workload) noteManager(entry metav1.ManagedFieldsEntry, owned *ownedFields) {

@@ -2,6 +2,8 @@ package objects
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +20,10 @@ type Workload struct {
 	// Generation is the workload's own, or for such a Rollout the Deployment's that it last saw.
 	Generation int64
 	Progress   Progress
+	// TemplateDigest is equal for equal pod templates, fields that are not kept included. It is 0 in files.
+	TemplateDigest uint64
+	// HasAnnotations is true if it has any, those that are not kept included.
+	HasAnnotations bool
 	// RecordAppliers applied the delivery record along with the workload, as a
 	// restore from an export does, and Git does not.
 	RecordAppliers []Applier
@@ -25,29 +31,23 @@ type Workload struct {
 	Unseen bool
 }
 
-// Progress is how far a workload's pods have followed its template.
-type Progress struct {
-	// Done is true when every pod has the current template and is ready.
-	Done bool
-	// Uniform is true when no pod has an older template.
-	Uniform bool
-	// Observed is true when the workload's controller has seen the current spec.
-	Observed                bool
-	Desired, Updated, Ready int32
-	// Held says what keeps the pods from being replaced, if anything does.
-	Held Hold
+// PodList is what matters of a workload's pods during a rollout.
+type PodList struct {
+	// Groups has every pod that runs or may yet run, unready and terminating ones too.
+	Groups []PodGroup
+	// Count is the number of pods in them.
+	Count int32
+	// Trouble is why a container cannot start, such as CrashLoopBackOff, if any cannot.
+	Trouble string
 }
 
-// Hold is a reason why a workload does not roll.
-type Hold string
-
-// The holds.
-const (
-	HoldPaused    Hold = "it is paused"
-	HoldOnDelete  Hold = "its update strategy is OnDelete, so its pods must be deleted"
-	HoldPartition Hold = "its rollingUpdate.partition keeps old pods"
-	HoldStuck     Hold = "its rollout has passed its progress deadline"
-)
+// PodGroup is pods that have the same variables, and are in the same state.
+type PodGroup struct {
+	Pod                Pod
+	Ready, Terminating bool
+	// Oldest is when the first of them was created.
+	Oldest time.Time
+}
 
 // Pod is a pod, or the template of one.
 type Pod struct {
@@ -59,6 +59,8 @@ type Pod struct {
 	HostNetwork bool
 	// Mounted names the ConfigMaps that are volumes.
 	Mounted []string
+	// InitReads names the ConfigMaps that init containers take variables from.
+	InitReads []string
 }
 
 // Container is one container of a pod.
@@ -104,7 +106,9 @@ func NewPod(meta *metav1.ObjectMeta, spec *corev1.PodSpec) Pod {
 		pod.Containers[i] = newContainer(&spec.Containers[i])
 	}
 	for i := range spec.InitContainers {
-		pod.Sidecars = append(pod.Sidecars, spec.InitContainers[i].Name)
+		container := newContainer(&spec.InitContainers[i])
+		pod.Sidecars = append(pod.Sidecars, container.Name)
+		pod.InitReads = append(pod.InitReads, container.configMaps()...)
 	}
 	for i := range spec.Volumes {
 		if source := spec.Volumes[i].ConfigMap; source != nil {
@@ -162,4 +166,23 @@ func (c *Container) Variable(name string) (*EnvVar, int) {
 		}
 	}
 	return nil, -1
+}
+
+// configMaps names those that the container takes variables from.
+func (c *Container) configMaps() (names []string) {
+	for _, source := range c.EnvFrom {
+		names = append(names, source.ConfigMap)
+	}
+	for _, variable := range c.Env {
+		if variable.From != nil {
+			names = append(names, variable.From.ConfigMap)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// Expands reports whether the container's command, arguments or other variables hold $(name).
+func (c *Container) Expands(name string) bool {
+	refers := func(text string) bool { return strings.Contains(strings.ReplaceAll(text, "$$", ""), "$("+name+")") }
+	return slices.ContainsFunc(c.Args, refers) || slices.ContainsFunc(c.Env, func(v EnvVar) bool { return refers(v.Value) })
 }

@@ -13,7 +13,7 @@ const RollingKey = "rolling"
 // Keys implements Object.
 func (w *Workload) Keys() []string {
 	keys := controlPlaneKeys(w.Pod.Labels)
-	if w.Progress.Ready > 0 && !w.Progress.Done && w.Annotations.Get(v1alpha1.RecordAnnotation) != "" {
+	if w.Progress.Ready > 0 && !w.Progress.Done() && w.Annotations.Get(v1alpha1.RecordAnnotation) != "" {
 		keys = append(keys, RollingKey)
 	}
 	if w.TemplateFrom != "" {
@@ -61,18 +61,11 @@ func Selected(lookup Lookup, namespace string, selector Pairs) (selected []*Work
 func configMapKey(namespace, name string) string { return namespace + " reads " + name }
 
 func (p *Pod) configMaps() []string {
-	names := slices.Clone(p.Mounted)
-	for _, container := range p.Containers {
-		for _, source := range container.EnvFrom {
-			names = append(names, source.ConfigMap)
-		}
-		for _, variable := range container.Env {
-			if variable.From != nil {
-				names = append(names, variable.From.ConfigMap)
-			}
-		}
+	names := slices.Concat(p.Mounted, p.InitReads)
+	for i := range p.Containers {
+		names = append(names, p.Containers[i].configMaps()...)
 	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return names
 }
 
 // Referencing returns the workloads whose pods take anything from a ConfigMap.
@@ -98,7 +91,7 @@ func (w *Workload) Runner(lookup Lookup) *Workload {
 	runner := *rollouts[0]
 	runner.Pod, runner.Annotations, runner.Selector = w.Pod, w.Annotations, cmp.Or(runner.Selector, w.Selector)
 	if runner.Generation != w.Generation {
-		runner.Progress.Observed, runner.Progress.Uniform, runner.Progress.Done = false, false, false
+		runner.Progress.Observed = false
 	}
 	return &runner
 }

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"hash/maphash"
 	"strconv"
 	"strings"
 
@@ -42,7 +43,7 @@ var workloadShape = Shape{
 			"metadata": {"labels": nil, "annotations": nil},
 			"spec": {
 				"containers":     {"name": nil, "image": nil, "command": nil, "args": nil, "env": nil, "envFrom": nil},
-				"initContainers": {"name": nil},
+				"initContainers": {"name": nil, "env": nil, "envFrom": nil},
 				"hostNetwork":    nil,
 				"volumes":        {"configMap": {"name": nil}, "projected": {"sources": {"configMap": {"name": nil}}}},
 			},
@@ -50,14 +51,19 @@ var workloadShape = Shape{
 	},
 }
 
+var templateSeed = maphash.MakeSeed()
+
 func newWorkload(kind Kind, meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec, selector *metav1.LabelSelector, progress Progress) *Workload {
-	progress.Uniform = progress.Uniform && progress.Observed
-	progress.Done = progress.Uniform && progress.Updated >= progress.Desired && progress.Ready >= progress.Desired
 	workload := &Workload{
-		Meta:       NewMeta(kind, meta),
-		Pod:        NewPod(&template.ObjectMeta, &template.Spec),
-		Progress:   progress,
-		Generation: meta.Generation,
+		Meta:           NewMeta(kind, meta),
+		Pod:            NewPod(&template.ObjectMeta, &template.Spec),
+		Progress:       progress,
+		Generation:     meta.Generation,
+		HasAnnotations: len(meta.Annotations) > 0,
+	}
+	if meta.ResourceVersion != "" {
+		encoded, _ := template.Marshal() // Generated code, which cannot fail.
+		workload.TemplateDigest = maphash.Bytes(templateSeed, encoded)
 	}
 	if selector != nil {
 		workload.Selector = metav1.FormatLabelSelector(selector)
@@ -70,50 +76,15 @@ func newWorkload(kind Kind, meta *metav1.ObjectMeta, template *corev1.PodTemplat
 }
 
 func newDeployment(deployment *appsv1.Deployment) Object {
-	spec, status := &deployment.Spec, &deployment.Status
-	progress := Progress{
-		Observed: status.ObservedGeneration >= deployment.Generation,
-		Uniform:  status.UpdatedReplicas >= status.Replicas,
-		Desired:  ptr.Deref(spec.Replicas, 1), Updated: status.UpdatedReplicas, Ready: status.ReadyReplicas,
-	}
-	for _, condition := range status.Conditions {
-		if progress.Observed && condition.Reason == "ProgressDeadlineExceeded" {
-			progress.Held = HoldStuck
-		}
-	}
-	if spec.Paused {
-		progress.Held = HoldPaused
-	}
-	return newWorkload(KindDeployment, &deployment.ObjectMeta, &spec.Template, spec.Selector, progress)
+	return newWorkload(KindDeployment, &deployment.ObjectMeta, &deployment.Spec.Template, deployment.Spec.Selector, deploymentProgress(deployment))
 }
 
 func newStatefulSet(set *appsv1.StatefulSet) Object {
-	spec, status := &set.Spec, &set.Status
-	progress := Progress{
-		Observed: status.ObservedGeneration >= set.Generation,
-		Uniform:  status.UpdatedReplicas >= status.Replicas,
-		Desired:  ptr.Deref(spec.Replicas, 1), Updated: status.UpdatedReplicas, Ready: status.ReadyReplicas,
-	}
-	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil && ptr.Deref(rolling.Partition, 0) > 0 {
-		progress.Held = HoldPartition
-	}
-	if spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		progress.Held = HoldOnDelete
-	}
-	return newWorkload(KindStatefulSet, &set.ObjectMeta, &spec.Template, spec.Selector, progress)
+	return newWorkload(KindStatefulSet, &set.ObjectMeta, &set.Spec.Template, set.Spec.Selector, statefulSetProgress(set))
 }
 
 func newDaemonSet(set *appsv1.DaemonSet) Object {
-	spec, status := &set.Spec, &set.Status
-	progress := Progress{
-		Observed: status.ObservedGeneration >= set.Generation,
-		Uniform:  status.UpdatedNumberScheduled >= status.CurrentNumberScheduled,
-		Desired:  status.DesiredNumberScheduled, Updated: status.UpdatedNumberScheduled, Ready: status.NumberReady,
-	}
-	if spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
-		progress.Held = HoldOnDelete
-	}
-	return newWorkload(KindDaemonSet, &set.ObjectMeta, &spec.Template, spec.Selector, progress)
+	return newWorkload(KindDaemonSet, &set.ObjectMeta, &set.Spec.Template, set.Spec.Selector, daemonSetProgress(set))
 }
 
 // argoRollout is the part of an Argo Rollout that is read. Its own module would
@@ -143,9 +114,13 @@ type argoRollout struct {
 func newRollout(rollout *argoRollout) Object {
 	spec, status := &rollout.Spec, &rollout.Status
 	progress := Progress{
-		Observed: status.ObservedGeneration == strconv.FormatInt(rollout.Metadata.Generation, 10),
-		Uniform:  status.UpdatedReplicas >= status.Replicas,
-		Desired:  ptr.Deref(spec.Replicas, 1), Updated: status.UpdatedReplicas, Ready: status.ReadyReplicas,
+		MayHavePods: status.ObservedGeneration != "" || status.Replicas > 0,
+		Observed:    status.ObservedGeneration == strconv.FormatInt(rollout.Metadata.Generation, 10),
+		Desired:     ptr.Deref(spec.Replicas, 1),
+		Existing:    status.Replicas,
+		Updated:     status.UpdatedReplicas,
+		Ready:       status.ReadyReplicas,
+		Available:   status.ReadyReplicas,
 	}
 	switch {
 	case spec.Paused || status.Phase == "Paused":

@@ -17,6 +17,9 @@ import (
 // lineWidth leaves room for the indentation of kubectl describe in 120 columns.
 const lineWidth = 110
 
+// maxStatusLine cuts what cannot be wrapped, such as a long value. explain shows it whole.
+const maxStatusLine = 116
+
 // section is a part of the explanation. In a status, it is cut at maxLines.
 type section struct {
 	title    string
@@ -39,7 +42,7 @@ func Explain(out io.Writer, report *Report) error {
 	return writer.Flush()
 }
 
-// StatusLines returns the same explanation, within the bounds of a status.
+// StatusLines returns the same explanation within the bounds of a status, which has a list of its own for the findings.
 func StatusLines(result *evaluate.Result) []string { return explain(result, true) }
 
 func explain(result *evaluate.Result, bounded bool) []string {
@@ -52,8 +55,10 @@ func explain(result *evaluate.Result, bounded bool) []string {
 	}
 	sections = append(sections,
 		section{"Assumed", bullets(result.Assumed), 15},
-		section{"Waivers", waiverLines(result), 30},
-		section{"Findings", findingLines(result), 130})
+		section{"Waivers", waiverLines(result), 30})
+	if !bounded {
+		sections = append(sections, section{title: "Findings", lines: findingLines(result)})
+	}
 	for _, section := range sections {
 		if len(section.lines) == 0 {
 			continue
@@ -67,8 +72,8 @@ func explain(result *evaluate.Result, bounded bool) []string {
 				lines = append(lines, fmt.Sprintf("  (%d more lines are left out: timeoutbudget explain --cluster shows all)", len(section.lines)-i))
 				break
 			}
-			if line = strings.TrimRight("  "+line, " "); bounded {
-				line = Truncate(line, v1alpha1.MaxTextLength/2)
+			if line = strings.TrimRight("  "+line, " "); bounded && utf8.RuneCountInString(line) > maxStatusLine {
+				line = string([]rune(line)[:maxStatusLine-len("...")]) + "..."
 			}
 			lines = append(lines, line)
 		}
@@ -148,9 +153,12 @@ func bullets(texts []string) (lines []string) {
 }
 
 // wrap breaks a text into lines, the first after one prefix and the rest after another.
-func wrap(text, first, rest string) (lines []string) {
+func wrap(text, first, rest string) []string {
 	const leastWidth = 60
-	width := max(lineWidth-utf8.RuneCountInString(first), leastWidth)
+	return wrapAt(max(lineWidth-utf8.RuneCountInString(first), leastWidth), text, first, rest)
+}
+
+func wrapAt(width int, text, first, rest string) (lines []string) {
 	prefix := first
 	for text = OneLine(text); len(text) > width; prefix = rest {
 		end := breakBefore(text, width)

@@ -90,6 +90,10 @@ func stateOf(setting *settings.Setting) string {
 		return present + "; budget " + setting.Rival.Budget + " wants another value"
 	case setting.State == settings.Refused:
 		return present + "; needs the annotation " + v1alpha1.AcceptFromAnnotation
+	case setting.State == settings.MayShadowSecret:
+		return "a Secret may set it; needs the annotation " + v1alpha1.NotInSecretsAnnotation
+	case setting.State == settings.Unusable:
+		return "left out, since the callee would refuse it"
 	case setting.State != settings.Foreign:
 		return present
 	case setting.Present.Hidden != "":

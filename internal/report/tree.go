@@ -20,6 +20,9 @@ type row struct {
 
 var treeHeader = []string{"SERVICE", "TIMEOUT", "DEADLINE", "NEEDS", "ATTEMPTS", "SENDS", "SOURCE"}
 
+// maxIndent keeps a long chain within the width of a terminal. It is six levels.
+const maxIndent = 18
+
 // tree draws the calls with spaces, since kubectl describe prints lists of strings verbatim.
 type tree struct {
 	result *evaluate.Result
@@ -63,7 +66,14 @@ func (t *tree) add(call *chain.Call, indent string, last bool) {
 	}
 	service, again := call.To, t.drawn[call.To.Index]
 	t.drawn[service.Index] = true
-	next := row{cells: t.cells(call, indent+branch+call.Callee()), indent: inner + "   "}
+	label := call.Callee()
+	if utf8.RuneCountInString(indent) >= maxIndent { // The indentation no longer tells who calls.
+		label = call.Caller() + " -> " + label
+	}
+	if utf8.RuneCountInString(inner) > maxIndent {
+		inner = indent
+	}
+	next := row{cells: t.cells(call, indent+branch+label), indent: inner + "   "}
 	if !again {
 		next.details = append(t.flags(service), ServiceDetails(service)...)
 	}

@@ -20,6 +20,14 @@ var All = []*Rule{
 	&waiverUnused, &waiverExpired,
 }
 
+// The rules whose waivers also let delivery go on where it would be held.
+var (
+	CallerCutsShort  = &callerCutsShort
+	ProxyCutsShort   = &proxyCutsShort
+	NotObserved      = &notObserved
+	WorkloadNotFound = &workloadNotFound
+)
+
 // Severity says how much a finding matters.
 type Severity string
 
@@ -67,6 +75,8 @@ type Subject struct {
 	// The rest is empty when the spec is judged alone.
 	Targets                      []*settings.Target
 	Ignored, Unobserved, Missing []Note
+	// Unusable notes the variables that a callee would refuse.
+	Unusable []Note
 }
 
 // Note is something that was met while reading objects.

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -50,7 +52,38 @@ func checkSettingOverridden(s *Subject) []Finding {
 			}
 		}
 	}
-	return fromNotes(notes)
+	return fromNotes(append(notes, describeLeftovers(s.Targets)...))
+}
+
+func describeLeftovers(targets []*settings.Target) (notes []Note) {
+	byWorkload := map[objects.Ref][]*settings.Target{}
+	for _, target := range targets {
+		byWorkload[target.Workload.Ref] = append(byWorkload[target.Workload.Ref], target)
+	}
+	for _, target := range targets {
+		workload := target.Workload
+		for _, leftover := range target.Leftovers(byWorkload[workload.Ref]) {
+			names := strings.Join(leftover.Names, ", ")
+			note := Note{Service: target.Service, Fix: chain.Advice{At: workload.Field("spec.template.spec.containers")}}
+			note.Message = fmt.Sprintf("container %s of %s still has %s, which this budget once wrote and no longer keeps up to date", leftover.Container, workload.Ref, names)
+			if leftover.ConfigMap != nil {
+				note.Fix.Text = fmt.Sprintf("remove ConfigMap %s from the container's envFrom", leftover.ConfigMap.Name)
+			} else {
+				note.Fix.Text = fmt.Sprintf("remove them with: %s -c %s %s-", setEnvCommand(workload), leftover.Container, strings.Join(leftover.Names, "- "))
+			}
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+func setEnvCommand(workload *objects.Workload) string {
+	return fmt.Sprintf("kubectl -n %s set env %s/%s", workload.Namespace, strings.ToLower(string(workload.Kind)), workload.Name)
+}
+
+// setByHand reports whether a field manager is kubectl set env, under its own name or the one for overrides.
+func setByHand(manager string) bool {
+	return strings.HasPrefix(manager, "kubectl-set") || manager == v1alpha1.OverrideFieldManager
 }
 
 func describeUndeclared(target *settings.Target, setting *settings.Setting) Note {
@@ -82,9 +115,8 @@ func describeOverride(target *settings.Target, setting *settings.Setting) Note {
 		note.Fix.Text = fmt.Sprintf("add this to %s where it is set: %s", setting.Name, setting.Value)
 	case !target.Writable():
 		note.Fix.Text = fmt.Sprintf("set it to %s, or change the budget to match", setting.Value)
-	case strings.HasPrefix(setting.SetBy, "kubectl-set") && setting.Present.ConfigMap == nil:
-		workload := target.Workload
-		note.Fix.Text = fmt.Sprintf("hand it back with: kubectl -n %s set env %s/%s %s-", workload.Namespace, strings.ToLower(string(workload.Kind)), workload.Name, setting.Name)
+	case setByHand(setting.SetBy) && setting.Present.ConfigMap == nil:
+		note.Fix.Text = fmt.Sprintf("hand it back with: %s %s-", setEnvCommand(target.Workload), setting.Name)
 	default:
 		note.Fix.Text = fmt.Sprintf("remove %s from where it is set, to hand it back to the budget, or set it to %s there", setting.Name, setting.Value)
 	}

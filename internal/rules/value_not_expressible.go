@@ -2,8 +2,8 @@ package rules
 
 var valueNotExpressible = Rule{
 	Name: "ValueNotExpressible", Severity: Error,
-	Summary: "A variable's unit, or a client library, cannot hold a value.",
-	Why:     "400ms in whole seconds is 0, which most libraries read as no limit, and gRPC silently lowers 6 attempts to 5.",
+	Summary: "A variable's unit, a client library or a connection pooler cannot hold a value.",
+	Why:     "400ms in whole seconds is 0, which most libraries read as no limit, gRPC silently lowers 6 attempts to 5, and PgBouncer refuses a client that sends PGOPTIONS.",
 	Remedy:  "Use a finer unit, or a value that it can hold.",
 	Example: `
 budget: 2s
@@ -20,5 +20,5 @@ func checkValueNotExpressible(s *Subject) []Finding {
 	for _, value := range s.Plan.Inexpressible {
 		notes = append(notes, Note(value))
 	}
-	return fromNotes(notes)
+	return fromNotes(append(notes, s.Unusable...))
 }

@@ -40,7 +40,7 @@ func Waive(spec *v1alpha1.Spec, findings []Finding, now time.Time) ([]Finding, [
 		*waiver = Waiver{Waiver: &spec.Waivers[i], Until: lastDay.Add(day), field: fmt.Sprintf("spec.waivers[%d]", i)}
 		waiver.Expired = !now.Before(waiver.Until)
 		for j := range findings {
-			if finding := &findings[j]; waiver.covers(finding) {
+			if finding := &findings[j]; Covers(waiver.Waiver, finding.Rule, finding.Service) {
 				finding.Severity, finding.Waiver = Waived, waiver.Waiver
 				waiver.Matches++
 			}
@@ -60,6 +60,7 @@ func Waive(spec *v1alpha1.Spec, findings []Finding, now time.Time) ([]Finding, [
 	return findings, waivers
 }
 
-func (w *Waiver) covers(finding *Finding) bool {
-	return !finding.Rule.Unwaivable && finding.Rule.Name == w.Rule && (w.Service == "" || string(w.Service) == finding.Service)
+// Covers reports whether a waiver is one of a rule on a service, whatever its date.
+func Covers(waiver *v1alpha1.Waiver, rule *Rule, service string) bool {
+	return !rule.Unwaivable && rule.Name == waiver.Rule && (waiver.Service == "" || string(waiver.Service) == service)
 }

@@ -9,7 +9,7 @@ import (
 var waiverExpired = Rule{
 	Name: "WaiverExpired", Severity: Error, Unwaivable: true,
 	Summary: "A waiver's last day has passed.",
-	Why:     "The risk was accepted for a time. This fails check and Compliant, while Ready and delivery go on, so that nothing freezes at midnight.",
+	Why:     "The risk was accepted for a time. This fails check and Compliant. An unchanged budget is still delivered, so that nothing freezes at midnight, but no edit is.",
 	Remedy:  "Fix what was waived and remove the waiver, or extend it.",
 	Example: `
 budget: 20s

@@ -9,12 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
 // ConfigMapTarget is the ConfigMap that holds a service's settings in one namespace.
 type ConfigMapTarget struct {
 	objects.Ref
+	Service *chain.Service
 	// Existing is nil until the ConfigMap has been created.
 	Existing *objects.ConfigMap
 	// Blocked says why it may not be written, if so.
@@ -37,8 +39,9 @@ func ConfigMapName(budget, service string) string {
 // should hold. hosts are the named containers there.
 func (s Site) InspectConfigMap(namespace string, hosts []Host) *ConfigMapTarget {
 	t := &ConfigMapTarget{
-		Ref:    objects.Ref{Kind: objects.KindConfigMap, Namespace: namespace, Name: ConfigMapName(s.Budget.Name, s.Service.Name)},
-		budget: BudgetID(s.Budget.Namespace, s.Budget.Name),
+		Ref:     objects.Ref{Kind: objects.KindConfigMap, Namespace: namespace, Name: ConfigMapName(s.Budget.Name, s.Service.Name)},
+		Service: s.Service,
+		budget:  BudgetID(s.Budget.Namespace, s.Budget.Name),
 	}
 	t.Existing = objects.Get[*objects.ConfigMap](s.Lookup, t.Kind, t.Namespace, t.Name)
 	t.Blocked = t.blocked(s.Lookup)
@@ -54,12 +57,19 @@ func (s Site) InspectConfigMap(namespace string, hosts []Host) *ConfigMapTarget 
 		switch holder := record.holder("", variable.Name); {
 		case setting.Present.Text != "" && (t.Blocked != "" || holder == nil || holder.Values[variable.Name] != setting.Present.Text):
 			setting.State = Foreign
+			if !s.mayRead(&t.Existing.Meta, variable) && (t.Blocked != "" || !t.hasConsent(s, hosts)) {
+				setting.Present = setting.Present.concealed()
+			}
 		case variable.Shared && slices.ContainsFunc(hosts, func(h Host) bool { return h.environment(s.Lookup).inherited(variable.Name, t.Name).Set }):
 			setting.State, setting.withheld = Unreached, true
 		case setting.Present.Text == variable.Value:
 			setting.State, setting.claim = Current, holder.Budget != t.budget
+		case !setting.Present.Set && slices.Contains(s.Unusable, variable):
+			setting.State = Unusable
 		case variable.NeedsConsent() && !t.hasConsent(s, hosts):
 			setting.State = Refused
+		case !setting.Present.Set && variable.Shared && t.mayShadowSecret(s.Lookup, variable):
+			setting.State = MayShadowSecret
 		}
 		t.Settings = append(t.Settings, setting)
 	}
@@ -79,6 +89,19 @@ func (t *ConfigMapTarget) hasConsent(site Site, hosts []Host) bool {
 	return !slices.ContainsFunc(readers, func(w *objects.Workload) bool { return !Accepts(&w.Meta, site.Budget.Namespace) })
 }
 
+// mayShadowSecret asks every container that would get a variable, named or not.
+func (t *ConfigMapTarget) mayShadowSecret(lookup objects.Lookup, variable *Variable) bool {
+	for _, workload := range objects.Referencing(lookup, t.Namespace, t.Name) {
+		for i := range workload.Pod.Containers {
+			host := Host{Workload: workload, Container: &workload.Pod.Containers[i]}
+			if host.environment(lookup).takes(t.Name, variable) && host.mayShadowSecret(variable) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (t *ConfigMapTarget) blocked(lookup objects.Lookup) string {
 	if t.Existing == nil {
 		if !lookup.Live() {
@@ -90,7 +113,7 @@ func (t *ConfigMapTarget) blocked(lookup objects.Lookup) string {
 		return "it exists without the label " + v1alpha1.ManagedLabel + "=true, so it is someone else's"
 	}
 	for _, delivery := range ReadRecord(&t.Existing.Meta).Deliveries {
-		if delivery.Budget != t.budget && findClaim(lookup, delivery.Budget) != nil {
+		if delivery.Budget != t.budget && enforcedClaim(lookup, delivery.Budget) != nil {
 			return "budget " + delivery.Budget + " writes it"
 		}
 	}
@@ -142,4 +165,16 @@ func (t *ConfigMapTarget) Edit(now time.Time) ConfigMapEdit {
 	}
 	edit.Record.prune(t.budget)
 	return edit
+}
+
+// After returns the ConfigMap as an edit leaves it.
+func (t *ConfigMapTarget) After(edit ConfigMapEdit) *objects.ConfigMap {
+	return &objects.ConfigMap{
+		Meta: objects.Meta{
+			Ref:         t.Ref,
+			Labels:      objects.NewPairs(map[string]string{v1alpha1.ManagedLabel: "true"}),
+			Annotations: objects.NewPairs(map[string]string{v1alpha1.RecordAnnotation: edit.Record.String()}),
+		},
+		Data: objects.NewPairs(edit.Data),
+	}
 }

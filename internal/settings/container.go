@@ -14,8 +14,24 @@ const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 var meshContainers = []string{"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"}
 
-// Candidates returns the containers that a name, or the lack of one, can mean.
-func Candidates(pod *objects.Pod, name string) (candidates []*objects.Container) {
+// Candidates returns the containers of a workload that a name, or the lack of one, can mean.
+// The one that has had values delivered is still meant after a sidecar has joined it.
+func Candidates(workload *objects.Workload, name string) []*objects.Container {
+	candidates := podCandidates(&workload.Pod, name)
+	if len(candidates) < 2 {
+		return candidates
+	}
+	record := ReadRecord(&workload.Meta)
+	recorded := slices.DeleteFunc(slices.Clone(candidates), func(container *objects.Container) bool {
+		return !slices.ContainsFunc(record.Deliveries, func(d *Delivery) bool { return d.Container == container.Name })
+	})
+	if len(recorded) == 1 {
+		return recorded
+	}
+	return candidates
+}
+
+func podCandidates(pod *objects.Pod, name string) (candidates []*objects.Container) {
 	if name == "" && pod.Container(pod.Annotations.Get(defaultContainerAnnotation)) != nil {
 		name = pod.Annotations.Get(defaultContainerAnnotation)
 	}
@@ -43,6 +59,8 @@ type Value struct {
 	ConfigMap *objects.ConfigMap
 	Key       string
 }
+
+const doubtOfSecret = "a Secret"
 
 func isManaged(configMap *objects.ConfigMap) bool {
 	return configMap != nil && configMap.Labels.Get(v1alpha1.ManagedLabel) == "true"
@@ -92,7 +110,7 @@ func (e environment) inherited(name, aside string) Value {
 		switch {
 		case !prefixed:
 		case source.ConfigMap == "":
-			doubt = "a Secret"
+			doubt = doubtOfSecret
 		case source.ConfigMap != aside:
 			if value, found := e.fromConfigMap(source.ConfigMap, key); found {
 				value.Doubt = doubt

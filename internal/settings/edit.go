@@ -42,7 +42,7 @@ func (e *Edit) Digest() string {
 // NewEdit returns what one budget's targets in one workload need written, or nil if nothing.
 func NewEdit(targets []*Target, now time.Time) *Edit {
 	first := targets[0]
-	if slices.ContainsFunc(targets, func(t *Target) bool { return t.Blind != "" }) || !slices.ContainsFunc(targets, (*Target).needsEdit) {
+	if slices.ContainsFunc(targets, func(t *Target) bool { return t.Blind != "" }) || !slices.ContainsFunc(targets, (*Target).NeedsEdit) {
 		return nil
 	}
 	edit := &Edit{Workload: first.Workload, Record: ReadRecord(&first.Workload.Meta)}
@@ -63,7 +63,8 @@ func NewEdit(targets []*Target, now time.Time) *Edit {
 	return edit
 }
 
-func (t *Target) needsEdit() bool {
+// NeedsEdit reports whether anything is to be written to the target's workload.
+func (t *Target) NeedsEdit() bool {
 	return t.needsStamp() || len(t.Obsolete()) > 0 ||
 		t.Inject == v1alpha1.InjectEnv && slices.ContainsFunc(t.Settings, func(s Setting) bool { return s.State == Pending || s.claim })
 }
@@ -91,29 +92,17 @@ func (e *Edit) addVariables(target *Target, now time.Time) {
 	}
 }
 
-// Release returns the edit that takes some budgets' variables out of a workload, or
-// nil if they have delivered nothing there. What someone else has changed stays.
-func Release(workload *objects.Workload, selects func(budget string) bool) *Edit {
-	record := ReadRecord(&workload.Meta)
-	isOurs := func(delivery *Delivery) bool { return selects(delivery.Budget) }
-	if !slices.ContainsFunc(record.Deliveries, isOurs) {
-		return nil
-	}
-	edit := &Edit{Workload: workload}
-	for _, container := range workload.Pod.Containers {
-		change := ContainerEdit{Name: container.Name}
-		for i := range container.Env {
-			if owner, _ := record.Owner(workload, container.Name, &container.Env[i]); owner != nil && isOurs(owner) {
-				change.Remove = append(change.Remove, container.Env[i].Name)
-			}
-		}
-		if len(change.Remove) > 0 {
-			edit.Containers = append(edit.Containers, change)
+// After returns the workload with the variables that the edit leaves it.
+func (e *Edit) After() *objects.Workload {
+	after := *e.Workload
+	after.Pod.Containers = slices.Clone(after.Pod.Containers)
+	for i := range after.Pod.Containers {
+		container := &after.Pod.Containers[i]
+		steps := e.stepsFor(container)
+		container.Env = slices.Clone(container.Env)
+		for _, step := range steps {
+			container.Env = step.applyTo(container.Env)
 		}
 	}
-	if record.Deliveries = slices.DeleteFunc(record.Deliveries, isOurs); len(record.Deliveries) > 0 {
-		record.noteRestore(workload)
-		edit.Record = record
-	}
-	return edit
+	return &after
 }

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"cmp"
+	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
@@ -14,6 +15,10 @@ type Site struct {
 	Budget    *v1alpha1.TimeoutBudget
 	Service   *chain.Service
 	Variables []*Variable
+	// Unusable holds those of Variables that would break the application.
+	Unusable []*Variable
+	// AsFound is true if no value is taken to be in force before it has been written.
+	AsFound bool
 }
 
 // Host is a container that runs a service.
@@ -39,11 +44,29 @@ func (s Site) Inspect(host Host, inject v1alpha1.Inject, configMap *ConfigMapTar
 	t.Blind = t.env.blind()
 	t.Settings = make([]Setting, len(s.Variables))
 	for i, variable := range s.Variables {
-		t.Settings[i] = t.inspect(variable)
-		t.Settings[i].stays = s.Budget.Spec.Mode != v1alpha1.ModeEnforce
+		t.Settings[i] = s.guard(t.inspect(variable), host, t.ConfigMap == nil)
 	}
-	t.inspectUndeclared(&s.Budget.Spec)
+	t.inspectUndeclared(&s.Budget.Spec, s.AsFound)
 	return t
+}
+
+// guard keeps a variable from being shown, or newly written, where that would do harm.
+// What goes through a ConfigMap has been guarded there.
+func (s Site) guard(setting Setting, host Host, direct bool) Setting {
+	setting.stays = s.AsFound
+	if host.deniesSecret(setting.Variable) && setting.Present.Doubt == doubtOfSecret {
+		setting.Present.Doubt = ""
+	}
+	isNew := direct && !setting.Present.Set && setting.State != Foreign
+	switch {
+	case setting.State == Foreign && !s.mayRead(&host.Workload.Meta, setting.Variable):
+		setting.Present = setting.Present.concealed()
+	case isNew && slices.Contains(s.Unusable, setting.Variable):
+		setting.State = Unusable
+	case isNew && setting.State == Pending && host.mayShadowSecret(setting.Variable):
+		setting.State = MayShadowSecret
+	}
+	return setting
 }
 
 func (t *Target) inspect(variable *Variable) Setting {
@@ -93,7 +116,7 @@ func (t *Target) throughConfigMap(variable *Variable, direct Value, owner *Deliv
 	switch {
 	case other.Set:
 		return t.observe(Setting{Variable: variable, Present: other}, ReadRecord(&other.ConfigMap.Meta).holder("", other.Key))
-	case setting.State != Refused && (!delivers || setting.withheld):
+	case setting.State != Refused && setting.State != MayShadowSecret && setting.State != Unusable && (!delivers || setting.withheld):
 		return Setting{Variable: variable, State: Unreached}
 	default:
 		setting.Present.Doubt = other.Doubt
@@ -118,7 +141,7 @@ func (t *Target) decide(setting Setting, owner *Delivery) Setting {
 	// Budgets that agree must not take the record from each other in turn.
 	ownerKeeps := owner != nil && owner.Budget == t.budget
 	if owner != nil && !ownerKeeps {
-		switch claim := findClaim(t.env.lookup, owner.Budget); {
+		switch claim := enforcedClaim(t.env.lookup, owner.Budget); {
 		case claim == nil:
 		case !claim.Frozen:
 			_, ownerKeeps = t.wantedBy(claim, setting.Name, "")

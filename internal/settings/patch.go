@@ -1,64 +1,131 @@
 package settings
 
 import (
-	"k8s.io/apimachinery/pkg/types"
+	"fmt"
+	"slices"
+	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
-type workloadPatch struct {
-	Metadata metadataPatch `json:"metadata"`
-	Spec     struct {
-		Template struct {
-			Metadata metadataPatch `json:"metadata,omitzero"`
-			Spec     struct {
-				Containers []containerPatch `json:"containers"`
-			} `json:"spec,omitzero"`
-		} `json:"template"`
-	} `json:"spec,omitzero"`
+// envStep is one change to a container's env, at the position that the steps before it leave.
+type envStep struct {
+	action   envAction
+	position int
+	variable objects.EnvVar
 }
 
-type metadataPatch struct {
-	ResourceVersion string             `json:"resourceVersion,omitempty"`
-	Annotations     map[string]*string `json:"annotations"`
+type envAction uint8
+
+const (
+	insertEntry envAction = iota
+	setValue
+	removeEntry
+)
+
+// steps returns the changes by position. A merge by name would reorder entries that
+// share a name, after which a $(NAME) between them no longer expands.
+func (c ContainerEdit) steps(container *objects.Container) (steps []envStep) {
+	var added []envStep
+	for _, variable := range c.Set {
+		entry := objects.EnvVar{Name: variable.Name, Value: variable.Value}
+		if existing, position := container.Variable(variable.Name); existing != nil {
+			steps = append(steps, envStep{action: setValue, position: position, variable: entry})
+		} else { // New ones go first, where the application's own can refer to them.
+			added = append(added, envStep{action: insertEntry, position: len(added), variable: entry})
+		}
+	}
+	for position, entry := range slices.Backward(container.Env) {
+		if _, counts := container.Variable(entry.Name); position == counts && slices.Contains(c.Remove, entry.Name) {
+			steps = append(steps, envStep{action: removeEntry, position: position})
+		}
+	}
+	return append(steps, added...)
 }
 
-type containerPatch struct {
-	Name string     `json:"name"`
-	Env  []envPatch `json:"env"`
+func (s envStep) applyTo(env []objects.EnvVar) []objects.EnvVar {
+	switch s.action {
+	case insertEntry:
+		return slices.Insert(env, s.position, s.variable)
+	case removeEntry:
+		return slices.Delete(env, s.position, s.position+1)
+	default:
+		env[s.position] = s.variable
+		return env
+	}
 }
 
-type envPatch struct {
-	Name      string `json:"name"`
-	Value     string `json:"value,omitempty"`
-	Directive string `json:"$patch,omitempty"`
+// add returns an operation of a JSON patch. It also replaces a field that is there.
+func add[T any](path string, value T) string {
+	return fmt.Sprintf(`{"op":"add","path":%s,"value":%s}`, mustJSON(path), mustJSON(value))
 }
 
-// Patch returns the edit as one request, which fails if the workload has changed
+func remove(path string) string { return fmt.Sprintf(`{"op":"remove","path":%s}`, mustJSON(path)) }
+
+func annotationPath(metadata, key string) string {
+	return metadata + "/annotations/" + strings.ReplaceAll(key, "/", "~1")
+}
+
+func setAnnotation(metadata string, hasAny bool, key, value string) string {
+	if hasAny {
+		return add(annotationPath(metadata, key), value)
+	}
+	return add(metadata+"/annotations", map[string]string{key: value})
+}
+
+func (s envStep) operation(env string) string {
+	path := fmt.Sprintf("%s/%d", env, s.position)
+	switch s.action {
+	case insertEntry:
+		return add(path, map[string]string{"name": s.variable.Name, "value": s.variable.Value})
+	case removeEntry:
+		return remove(path)
+	default:
+		return add(path+"/value", s.variable.Value)
+	}
+}
+
+// Patch returns the edit as a JSON patch, which fails if the workload has changed
 // since it was read. It is not a server-side apply, which would make us co-owner
 // of the container, so that a later rename in Git would be refused.
-func (e *Edit) Patch() (types.PatchType, []byte) {
-	var patch workloadPatch
-	patch.Metadata = metadataPatch{ResourceVersion: e.Workload.ResourceVersion, Annotations: map[string]*string{v1alpha1.RecordAnnotation: nil}}
-	if e.Record != nil {
-		patch.Metadata.Annotations[v1alpha1.RecordAnnotation] = new(e.Record.String())
+func (e *Edit) Patch() []byte {
+	workload := e.Workload
+	patch := []string{add("/metadata/resourceVersion", workload.ResourceVersion)}
+	if e.Record == nil {
+		patch = append(patch, remove(annotationPath("/metadata", v1alpha1.RecordAnnotation)))
+	} else {
+		patch = append(patch, setAnnotation("/metadata", workload.HasAnnotations, v1alpha1.RecordAnnotation, e.Record.String()))
 	}
 	if e.Stamps != "" {
-		patch.Spec.Template.Metadata.Annotations = map[string]*string{v1alpha1.ChecksumAnnotation: &e.Stamps}
+		patch = append(patch, setAnnotation("/spec/template/metadata", len(workload.Pod.Annotations) > 0, v1alpha1.ChecksumAnnotation, e.Stamps))
 	}
-	if e.Workload.Kind == objects.KindRollout { // Custom kinds have no strategic merge, and take annotations only.
-		return types.MergePatchType, []byte(mustJSON(patch))
-	}
-	for _, container := range e.Containers {
-		change := containerPatch{Name: container.Name}
-		for _, variable := range container.Set {
-			change.Env = append(change.Env, envPatch{Name: variable.Name, Value: variable.Value})
+	for index, container := range workload.Pod.Containers {
+		env := fmt.Sprintf("/spec/template/spec/containers/%d/env", index)
+		steps := e.stepsFor(&container)
+		if len(steps) > 0 && len(container.Env) == 0 {
+			patch = append(patch, add(env, []struct{}{}))
 		}
-		for _, name := range container.Remove {
-			change.Env = append(change.Env, envPatch{Name: name, Directive: "delete"})
+		for _, step := range steps {
+			patch = append(patch, step.operation(env))
 		}
-		patch.Spec.Template.Spec.Containers = append(patch.Spec.Template.Spec.Containers, change)
 	}
-	return types.StrategicMergePatchType, []byte(mustJSON(patch))
+	return []byte("[" + strings.Join(patch, ",") + "]")
+}
+
+// stepsFor returns what the edit does to one container. Several entries of a budget may name the same one.
+func (e *Edit) stepsFor(container *objects.Container) []envStep {
+	var all ContainerEdit
+	for _, change := range e.Containers {
+		if change.Name != container.Name {
+			continue
+		}
+		all.Remove = append(all.Remove, change.Remove...)
+		for _, variable := range change.Set {
+			if !slices.ContainsFunc(all.Set, func(v *Variable) bool { return v.Name == variable.Name }) {
+				all.Set = append(all.Set, variable)
+			}
+		}
+	}
+	return all.steps(container)
 }

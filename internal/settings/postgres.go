@@ -34,6 +34,17 @@ func (p *planner) addPostgres(call *chain.Call) {
 	}
 }
 
+// SentOnConnect returns the calls whose client sends the variable to the server when it connects.
+func (v *Variable) SentOnConnect() (calls []*chain.Call) {
+	if _, isOptions := v.format.(pgOptions); !isOptions {
+		return nil
+	}
+	for _, twin := range v.twins {
+		calls = append(calls, twin.Call)
+	}
+	return append(calls, v.Call)
+}
+
 // pgOptions is the format of PGOPTIONS.
 type pgOptions struct{ call *chain.Call }
 

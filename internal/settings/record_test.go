@@ -25,7 +25,7 @@ func inspect(record, stamps string, inject v1alpha1.Inject, env ...objects.EnvVa
 	graph, _ := chain.New(&budget.Spec)
 	workload := &objects.Workload{
 		Meta: objects.Meta{Ref: objects.Ref{Kind: objects.KindDeployment, Namespace: "shop", Name: "api"}, Annotations: objects.NewPairs(map[string]string{v1alpha1.RecordAnnotation: record})},
-		Pod:  objects.Pod{Annotations: objects.NewPairs(map[string]string{v1alpha1.ChecksumAnnotation: stamps}), Containers: []objects.Container{{Name: "app", Env: env}}},
+		Pod:  objects.Pod{Annotations: objects.NewPairs(map[string]string{v1alpha1.ChecksumAnnotation: stamps}), Containers: []objects.Container{{Name: "app", Env: env, EnvFrom: []objects.EnvSource{{ConfigMap: "pay-api"}}}}},
 	}
 	site := Site{Lookup: &manifest.Input{Store: objects.NewStore()}, Budget: budget, Service: graph.First(), Variables: NewPlan(graph).Variables[0]}
 	var configMap *ConfigMapTarget
@@ -76,7 +76,8 @@ func FuzzAnnotations(f *testing.F) {
 	f.Add(`{"deliveries":[null]}`, `null`, "")
 	f.Add(`{"deliveries":[{"budget":"a/b","container":"app","values":{"TB_DEADLINE_MS":"1"}},{"budget":"a/c","container":"app","values":{"TB_DEADLINE_MS":"2"}}]}`, `[]`, "1")
 	f.Fuzz(func(t *testing.T, record, stamps, value string) {
-		inspect(record, stamps, v1alpha1.InjectConfigMap).Next()
+		target := inspect(record, stamps, v1alpha1.InjectConfigMap)
+		target.Running(&target.Workload.Pod, time.Time{})
 		edit := NewEdit([]*Target{inspect(record, stamps, v1alpha1.InjectEnv, objects.EnvVar{Name: "TB_DEADLINE_MS", Value: value})}, time.Now())
 		if edit == nil {
 			return

@@ -1,5 +1,7 @@
 package settings
 
+import "timeoutbudget.dev/timeoutbudget/internal/chain"
+
 // State is how a variable of a workload stands to the budget.
 type State uint8
 
@@ -17,6 +19,10 @@ const (
 	Refused
 	// Unreached variables are in the ConfigMap, or would be, and the container does not get them.
 	Unreached
+	// MayShadowSecret variables hold other settings too, and a Secret may set them already.
+	MayShadowSecret
+	// Unusable variables would break the application, so they are left out.
+	Unusable
 )
 
 // Setting is one variable of one workload.
@@ -39,6 +45,37 @@ type Setting struct {
 // Overridden reports whether someone else's value is known, and is not the wanted one.
 func (s *Setting) Overridden() bool {
 	return s.State == Foreign && s.Present.Hidden == "" && !s.SatisfiedBy(s.Present.Text)
+}
+
+// Undecided reports whether the variable cannot be written until someone decides about it.
+// Its workload then waits as a whole, or it would restart twice for one change.
+func (s *Setting) Undecided() bool {
+	return s.State == Contested || s.State == Refused || s.State == MayShadowSecret
+}
+
+// Cut is a timeout or a deadline that a write would lower.
+type Cut struct {
+	// Call is nil for the service's deadline.
+	Call     *chain.Call
+	From, To chain.Millis
+}
+
+// Cuts returns what writing the variable would lower.
+func (s *Setting) Cuts() (cuts []Cut) {
+	if s.State != Pending || !s.Present.Set {
+		return nil
+	}
+	present, _ := s.Figures(s.Present.Text)
+	wanted, _ := s.Figures(s.Value)
+	for _, from := range present {
+		for _, to := range wanted {
+			isLimit := from.Quantity == Deadline || from.Quantity == Timeout
+			if isLimit && to.Quantity == from.Quantity && to.Call == from.Call && to.Value < from.Value {
+				cuts = append(cuts, Cut{Call: from.Call, From: chain.Millis(from.Value), To: chain.Millis(to.Value)})
+			}
+		}
+	}
+	return cuts
 }
 
 // Legible reports whether the present value makes sense for the variable.

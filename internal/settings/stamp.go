@@ -41,7 +41,8 @@ func (t *ConfigMapTarget) stamp() Stamp {
 	return stamp
 }
 
+// needsStamp is false for a container that does not take the ConfigMap, since a restart would bring it nothing.
 func (t *Target) needsStamp() bool {
-	return t.ConfigMap != nil && t.ConfigMap.Blocked == "" &&
+	return t.References() && t.ConfigMap.Blocked == "" &&
 		readStamps(&t.Workload.Pod)[t.ConfigMap.Name].Checksum != t.ConfigMap.stamp().Checksum
 }

@@ -48,7 +48,7 @@ func (t *Target) Obsolete() (names []string) {
 
 func (t *Target) isObsolete(delivery *Delivery, name string) bool {
 	entry, _ := t.env.container.Variable(name)
-	if entry == nil || !mayWrite(&t.Workload.Meta, t.namespace, name) {
+	if entry == nil || !mayWrite(&t.Workload.Meta, t.namespace, name) || t.env.container.Expands(name) {
 		return false
 	}
 	if owner, _ := t.record.Owner(t.Workload, t.Container, entry); owner != delivery {
@@ -79,4 +79,9 @@ func (t *Target) Has(call *chain.Call) bool {
 	return !slices.ContainsFunc(t.Settings, func(s Setting) bool {
 		return s.serving(call) != nil && (!s.Present.Set || s.Present.Hidden != "" || !s.SatisfiedBy(s.Present.Text))
 	})
+}
+
+// LacksLimits reports whether the container has no value at all for a limit that the budget is to write.
+func (t *Target) LacksLimits() bool {
+	return t.Writable() && slices.ContainsFunc(t.Settings, func(s Setting) bool { return s.State == Pending && !s.Present.Set && s.format != nil })
 }

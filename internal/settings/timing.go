@@ -2,68 +2,112 @@ package settings
 
 import (
 	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
-// Timing is what decides the order of a rollout, for one pod. Unknown limits are
-// chain.Max, and unknown attempts are 0.
+// Timing is the limits of one pod. A limit that nothing sets is chain.Max.
 type Timing struct {
 	Deadline chain.Millis
-	// Windows and Attempts have an element for each of the service's calls.
-	Windows  []chain.Millis
-	Attempts []chain.Count
+	// Calls has an element for each of the service's calls.
+	Calls []CallTiming
 }
 
-// Next returns the timing of the pods that start once the budget is delivered.
-func (t *Target) Next() Timing { return t.timing((*Setting).Next) }
+// CallTiming is the limits of one call in one pod.
+type CallTiming struct {
+	// Timeout is the longest wait for one answer.
+	Timeout chain.Millis
+	// CalleeDeadline is what the caller tells the callee to keep to, as with statement_timeout.
+	CalleeDeadline chain.Millis
+	// Attempts is 0 if nothing sets it.
+	Attempts chain.Count
+}
 
-// Running returns the timing that a pod of the workload started with.
-func (t *Target) Running(pod *objects.Pod) Timing {
-	env := environment{lookup: t.env.lookup, owner: t.env.owner, pod: pod, container: pod.Container(t.Container)}
-	if candidates := Candidates(pod, ""); env.container == nil && len(candidates) == 1 { // It has been renamed since.
-		env.container = candidates[0]
+// Starting returns the timing of a pod that would start now, from the workload and the ConfigMaps in a look-up.
+func (t *Target) Starting(lookup objects.Lookup) Timing {
+	workload, exists := lookup.Get(t.Workload.Ref).(*objects.Workload)
+	if !exists {
+		workload = t.Workload
 	}
+	return t.timing(func(setting *Setting) string { return t.valueIn(lookup, &workload.Pod, setting).Text })
+}
+
+// Running returns the timing that a pod of the workload started with. A ConfigMap changes in place,
+// so that is told by the pod's checksum annotation, or else by whether the pod is older than the last change.
+func (t *Target) Running(pod *objects.Pod, created time.Time) Timing {
 	stamps := readStamps(pod)
-	return t.timing(func(setting *Setting) (string, bool) {
-		if env.container == nil {
-			return "", false
+	return t.timing(func(setting *Setting) string {
+		value := t.valueIn(t.env.lookup, pod, setting)
+		if !isManaged(value.ConfigMap) {
+			return value.Text
 		}
-		value, entry := env.direct(setting.Name)
-		if entry == nil {
-			value = env.inherited(setting.Name, "")
+		if stamp, stamped := stamps[value.ConfigMap.Name]; stamped && Printable(value.Text) == value.Text {
+			return stamp.Numbers[value.Key]
 		}
-		var text string
-		switch {
-		case isManaged(value.ConfigMap):
-			text = stamps[value.ConfigMap.Name].Numbers[value.Key]
-		case value.Set && value.Hidden == "":
-			text = value.Text
-		case t.ConfigMap != nil && env.takes(t.ConfigMap.Name, setting.Variable):
-			text = stamps[t.ConfigMap.Name].Numbers[setting.Name]
+		if delivery := ReadRecord(&value.ConfigMap.Meta).holder("", value.Key); delivery != nil && created.Before(delivery.At) {
+			if was, changed := delivery.Was[value.Key]; changed {
+				return was
+			}
 		}
-		return text, text != ""
+		return value.Text
 	})
 }
 
-func (t *Target) timing(valueOf func(*Setting) (string, bool)) Timing {
-	calls := t.Service.Calls
-	timing := Timing{Windows: slices.Repeat([]chain.Millis{chain.Max}, len(calls)), Attempts: make([]chain.Count, len(calls))}
-	for i := range t.Settings {
-		text, known := valueOf(&t.Settings[i])
-		if !known {
-			continue
+// Wanted returns the timing once all budgets have written what they want, this one aside.
+func (t *Target) Wanted() Timing {
+	return t.timing(func(setting *Setting) string {
+		isDelivered := !setting.Present.Set || setting.State != Foreign || t.record.holder(t.Container, setting.Name) != nil
+		if rival, wanted := t.rival(setting.Name, ""); wanted && isDelivered {
+			return rival.Value
 		}
-		figures, _ := t.Settings[i].Figures(text)
-		for _, figure := range figures {
-			switch call := slices.Index(calls, figure.Call); figure.Quantity {
-			case Deadline:
-				timing.Deadline = max(timing.Deadline, chain.Millis(figure.Value))
-			case Timeout, TotalTimeout:
-				timing.Windows[call] = min(timing.Windows[call], chain.Millis(figure.Value))
-			case MaxAttempts:
-				timing.Attempts[call] = max(timing.Attempts[call], chain.Count(figure.Value))
+		return setting.Present.Text
+	})
+}
+
+// Hides reports whether the container has a limit that cannot be read: a call's, or for nil its deadline.
+func (t *Target) Hides(call *chain.Call) bool {
+	return t.Blind != "" || slices.ContainsFunc(t.Settings, func(s Setting) bool {
+		figures, _ := s.Figures(s.Value)
+		return s.Present.Hidden != "" && slices.ContainsFunc(figures, func(f Figure) bool {
+			return f.Call == call && (f.Quantity == Deadline || f.Quantity == Timeout || f.Quantity == TotalTimeout)
+		})
+	})
+}
+
+// valueIn returns what sets one of the target's variables in a pod, or nothing if that may not or cannot be read.
+func (t *Target) valueIn(lookup objects.Lookup, pod *objects.Pod, setting *Setting) Value {
+	env := environment{lookup: lookup, owner: t.env.owner, pod: pod, container: pod.Container(t.Container)}
+	if candidates := podCandidates(pod, ""); env.container == nil && len(candidates) == 1 { // It has been renamed since.
+		env.container = candidates[0]
+	}
+	if env.container == nil || setting.Present.Hidden == HiddenWithoutConsent {
+		return Value{}
+	}
+	value, entry := env.direct(setting.Name)
+	if entry == nil {
+		value = env.inherited(setting.Name, "")
+	}
+	if !value.Set && t.ConfigMap != nil && env.takes(t.ConfigMap.Name, setting.Variable) { // As a file, or under another name.
+		value, _ = env.fromConfigMap(t.ConfigMap.Name, setting.Name)
+	}
+	return value
+}
+
+func (t *Target) timing(textOf func(*Setting) string) Timing {
+	calls := t.Service.Calls
+	timing := Timing{Calls: slices.Repeat([]CallTiming{{Timeout: chain.Max, CalleeDeadline: chain.Max}}, len(calls))}
+	for _, settings := range [][]Setting{t.Settings, t.Undeclared} {
+		for i := range settings {
+			if settings[i].format == nil {
+				continue
+			}
+			figures, _ := settings[i].Figures(textOf(&settings[i]))
+			for _, figure := range figures {
+				timing.add(figure, slices.Index(calls, figure.Call))
 			}
 		}
 	}
@@ -71,4 +115,54 @@ func (t *Target) timing(valueOf func(*Setting) (string, bool)) Timing {
 		timing.Deadline = chain.Max
 	}
 	return timing
+}
+
+// add keeps the worst of the figures for one limit, since the application may read any of them.
+func (t *Timing) add(figure Figure, call int) {
+	value := chain.Millis(figure.Value)
+	switch figure.Quantity {
+	case Deadline:
+		t.Deadline = max(t.Deadline, value)
+	case Timeout, TotalTimeout:
+		t.Calls[call].Timeout = min(t.Calls[call].Timeout, value)
+	case calleeDeadline:
+		t.Calls[call].CalleeDeadline = value
+	case MaxAttempts:
+		t.Calls[call].Attempts = max(t.Calls[call].Attempts, chain.Count(value))
+	}
+}
+
+// AsInPod returns the workload with the values that one of its pods has for the target's
+// variables, or nil if they are the template's. Something changes them as pods are created.
+func (t *Target) AsInPod(pod *objects.Pod) *objects.Workload {
+	running := pod.Container(t.Container)
+	if running == nil {
+		return nil
+	}
+	changed := *t.Workload
+	changed.Pod.Containers = slices.Clone(changed.Pod.Containers)
+	container, differs := changed.Pod.Container(t.Container), false
+	for _, setting := range t.Settings {
+		planned, _ := t.env.container.Variable(setting.Name)
+		actual, _ := running.Variable(setting.Name)
+		if sameEntry(planned, actual) {
+			continue
+		}
+		differs = true
+		container.Env = slices.DeleteFunc(slices.Clone(container.Env), func(v objects.EnvVar) bool { return v.Name == setting.Name })
+		if actual != nil {
+			container.Env = append(container.Env, objects.EnvVar{Name: actual.Name, Value: actual.Value, From: actual.From, Manager: "whatever changes its pods"})
+		}
+	}
+	if !differs {
+		return nil
+	}
+	return &changed
+}
+
+func sameEntry(a, b *objects.EnvVar) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Value == b.Value && ptr.Equal(a.From, b.From)
 }

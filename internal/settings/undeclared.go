@@ -8,12 +8,12 @@ import (
 
 // inspectUndeclared finds the variables that would change a call's arithmetic, and
 // that the budget has no value for. An application obeys them all the same.
-func (t *Target) inspectUndeclared(spec *v1alpha1.Spec) {
+func (t *Target) inspectUndeclared(spec *v1alpha1.Spec, asFound bool) {
 	scope := prefixOf(spec)
 	for _, call := range t.Service.Calls {
 		prefix, layer := callPrefix(scope, call), &call.Declared
 		look := func(suffix string, format format) {
-			if setting, found := t.undeclared(prefix+suffix, spec.Mode); found {
+			if setting, found := t.undeclared(prefix+suffix, asFound); found {
 				setting.Variable = &Variable{Name: prefix + suffix, Call: call, format: format}
 				t.Undeclared = append(t.Undeclared, setting)
 			}
@@ -36,7 +36,7 @@ func (t *Target) inspectUndeclared(spec *v1alpha1.Spec) {
 }
 
 // undeclared returns how the container has a variable, if it does.
-func (t *Target) undeclared(name string, mode v1alpha1.Mode) (setting Setting, found bool) {
+func (t *Target) undeclared(name string, asFound bool) (setting Setting, found bool) {
 	value, entry := t.env.direct(name)
 	if entry == nil {
 		value = t.env.inherited(name, "")
@@ -52,8 +52,16 @@ func (t *Target) undeclared(name string, mode v1alpha1.Mode) (setting Setting, f
 	} else if entry != nil {
 		owner, _ = t.record.Owner(t.Workload, t.Container, entry)
 	}
-	if owner != nil && owner.Budget == t.budget && t.Writable() { // Delivery takes it away.
-		return Setting{State: Pending, Present: value, stays: mode != v1alpha1.ModeEnforce}, true
+	if owner != nil && owner.Budget == t.budget && t.removes(name, value) {
+		return Setting{State: Pending, Present: value, stays: asFound}, true
 	}
 	return t.observe(Setting{Present: value}, owner), true
+}
+
+// removes reports whether delivery takes one of the budget's own values away.
+func (t *Target) removes(name string, value Value) bool {
+	if value.ConfigMap != nil {
+		return t.ConfigMap != nil && t.ConfigMap.Ref == value.ConfigMap.Ref && t.ConfigMap.Blocked == ""
+	}
+	return slices.Contains(t.Obsolete(), name)
 }

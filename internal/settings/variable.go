@@ -71,6 +71,11 @@ type Figure struct {
 // NeedsConsent reports whether only a workload that agrees may be given the variable.
 func (v *Variable) NeedsConsent() bool { return !strings.HasPrefix(v.Name, Prefix) }
 
+func (v *Variable) holdsOneNumber() bool {
+	_, isScalar := v.format.(scalar)
+	return isScalar
+}
+
 // Figures returns the numbers in a value of the variable, and false if it makes no sense.
 func (v *Variable) Figures(text string) ([]Figure, bool) {
 	if v.format == nil {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestALongQueueAsksNoMoreOftenThanAShortOne(t *testing.T) {
-	queue := &turns{queued: map[types.NamespacedName]struct{}{}}
+	queue := newRolloutQueue()
 	const length = 10_000
 	budget := func(i int) types.NamespacedName { return types.NamespacedName{Name: fmt.Sprint(i)} }
 	for i := range length {

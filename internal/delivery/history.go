@@ -1,4 +1,4 @@
-package controllers
+package delivery
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -18,21 +19,21 @@ func describeChange(ref objects.Ref, delivery *settings.Delivery) string {
 	return ref.String() + ": " + cmp.Or(delivery.Change(), "restarted to read its ConfigMap")
 }
 
-// recentChanges adds the changes on the workloads' records to those in status.
+// RecentChanges adds the changes on the workloads' records to those in status.
 // Taking them from there means that a crash right after a write loses none.
-func recentChanges(result *evaluate.Result) []string {
+func RecentChanges(result *evaluate.Result) []string {
 	id := settings.BudgetID(result.Budget.Namespace, result.Budget.Name)
 	changes := slices.Clone(result.Budget.Status.Changes)
 	known := map[string]bool{}
 	for _, change := range changes {
-		heading, _, _ := strings.Cut(change, ": ")
+		heading, _, _ := strings.Cut(report.Unwrapped(change), ": ")
 		known[heading] = true
 	}
 	add := func(meta *objects.Meta) {
 		for _, delivery := range settings.ReadRecord(meta).Deliveries {
 			at := delivery.At.UTC().Format(sortableTime) + " "
 			if delivery.Budget == id && !delivery.At.IsZero() && !known[at+meta.String()] {
-				changes = append(changes, bounded(at+describeChange(meta.Ref, delivery)))
+				changes = append(changes, report.StatusText(at+describeChange(meta.Ref, delivery)))
 			}
 		}
 	}

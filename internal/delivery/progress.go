@@ -1,0 +1,112 @@
+package delivery
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/settings"
+)
+
+const slowestPoll = 5 * time.Minute
+
+// followRollouts notes the workloads that have the values, and whose pods do not.
+// It returns those whose pods it must see to tell.
+func (p *planner) followRollouts() (needed []*objects.Workload) {
+	if wasDelivered(p.Result) {
+		return nil
+	}
+	workloads := writtenTargets(p.Result)
+	for _, targets := range workloads {
+		runner := targets[0].Runner
+		if runner.Progress.Done() {
+			continue
+		}
+		pods, listed := p.Pods[runner.Ref]
+		mayCrash := len(p.plan.Holds) == 0 && runner.Progress.Observed && runner.Progress.Updated > 0
+		if mayCrash && !listed {
+			return []*objects.Workload{runner}
+		}
+		hold := rolloutState(runner, pods.Trouble)
+		hold.Message = runner.Ref.String() + " " + hold.Message
+		if mayCrash {
+			hold.RetryAfter = p.slowingPoll(runner)
+		}
+		p.plan.Holds = append(p.plan.Holds, hold)
+	}
+	if len(p.plan.Holds) > 0 {
+		return nil
+	}
+	for _, targets := range workloads {
+		runner := targets[0].Runner
+		if _, listed := p.Pods[runner.Ref]; !listed && runner.Progress.Existing > 0 {
+			needed = append(needed, runner)
+		}
+		p.comparePods(targets)
+	}
+	return needed
+}
+
+// wasDelivered reports whether Injected was True, with nothing written since. A later rollout is then none of ours.
+func wasDelivered(result *evaluate.Result) bool {
+	budget := result.Budget
+	injected := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
+	return injected != nil && injected.Status == metav1.ConditionTrue && injected.ObservedGeneration == budget.Generation &&
+		slices.Equal(RecentChanges(result), budget.Status.Changes)
+}
+
+// slowingPoll is how soon to look again for what no event tells of, such as a crash loop.
+func (p *planner) slowingPoll(workload *objects.Workload) time.Duration {
+	age := p.Now.Sub(settings.ReadRecord(&workload.Meta).LastChange())
+	return min(max(age/4, podPoll), slowestPoll)
+}
+
+func (p *planner) comparePods(targets []*settings.Target) {
+	for _, target := range targets {
+		if changed := asInPods(target, p.Pods[target.Runner.Ref]); changed != nil {
+			hold := holdf(PodsDiffer, "%s has the values, but something gives its pods others, such as an admission policy", target.Workload.Ref)
+			p.plan.Holds = append(p.plan.Holds, hold.retryAfter(p.slowingPoll(target.Runner)))
+			p.plan.AsInPods = append(p.plan.AsInPods, changed)
+			return
+		}
+	}
+}
+
+// asInPods returns the workload with the values of its pods, if they are of the current template and differ from it.
+func asInPods(target *settings.Target, pods objects.PodList) *objects.Workload {
+	if !target.Runner.Progress.Uniform() {
+		return nil
+	}
+	for _, group := range pods.Groups {
+		if changed := target.AsInPod(&group.Pod); changed != nil && !group.Terminating {
+			return changed
+		}
+	}
+	return nil
+}
+
+// rolloutState says how far a written workload has rolled, and since when. The message lacks its subject.
+func rolloutState(workload *objects.Workload, trouble string) Hold {
+	progress := workload.Progress
+	has := "has the values"
+	if at := settings.ReadRecord(&workload.Meta).LastChange(); !at.IsZero() {
+		has = "has had the values since " + at.Format(time.RFC3339)
+	}
+	switch {
+	case trouble != "":
+		return holdf(CrashLooping, "%s, but a pod is in %s", has, trouble)
+	case progress.Held != "" && !progress.Done():
+		return holdf(stalledReasons[progress.Held], "%s, but %s", has, progress.Held)
+	case !progress.Observed:
+		return holdf(RollingOut, "%s, and its controller has yet to start new pods", has).passing()
+	case progress.Replaced() && !progress.Done():
+		return holdf(PodsUnavailable, "%s, and so have all its pods, but some are not available", has).passing()
+	default:
+		return holdf(RollingOut, "%s, and is rolling out", has).passing()
+	}
+}

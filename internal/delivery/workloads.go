@@ -1,0 +1,110 @@
+package delivery
+
+import (
+	"slices"
+	"time"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/rollout"
+	"timeoutbudget.dev/timeoutbudget/internal/settings"
+)
+
+// timings are those of one container, over time.
+type timings struct {
+	// template is what the pods of the current template started with, and starting what one would get now.
+	// They differ where a ConfigMap has changed since.
+	template, starting settings.Timing
+	// next is what its change gives it, and wanted what other budgets are about to.
+	next, wanted settings.Timing
+	// running has starting, and the timings of the listed pods. ready has those of the ready ones.
+	running, ready []settings.Timing
+}
+
+// afterAnyChange dates a template, which unlike a pod is never older than a ConfigMap's values.
+var afterAnyChange = time.Date(10000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func (s *callSet) timingsOf(target *settings.Target) *timings {
+	if known := s.timings[target]; known != nil {
+		return known
+	}
+	t := &timings{
+		template: target.Running(&target.Workload.Pod, afterAnyChange),
+		starting: target.Starting(objects.Overlay(s.facts.Lookup, target.Workload)),
+		wanted:   target.Wanted(),
+	}
+	t.next = t.template
+	if change := s.changes[target.Workload.Ref]; change != nil {
+		t.next = target.Starting(change.after(s.facts.Lookup))
+	}
+	t.running = append(t.running, t.starting)
+	for _, group := range s.facts.Pods[target.Runner.Ref].Groups {
+		timing := target.Running(&group.Pod, group.Oldest)
+		t.running = append(t.running, timing)
+		if group.Ready {
+			t.ready = append(t.ready, timing)
+		}
+	}
+	s.timings[target] = t
+	return t
+}
+
+// workload returns the one holder of a target's workload, whichever budget the target is of.
+func (s *callSet) workload(target *settings.Target) *rollout.Holder {
+	ref := target.Workload.Ref
+	if known := s.workloads[ref]; known != nil {
+		return known
+	}
+	workload := &rollout.Holder{Pods: podKnowledge(target.Runner, s.facts.Pods)}
+	workload.Rolling = workload.Pods != rollout.NoPods && !target.Runner.Progress.Uniform()
+	if change := s.changes[ref]; change != nil {
+		workload.Change = &change.Change
+	}
+	s.workloads[ref] = workload
+	s.holders[workload] = holder{target: target}
+	return workload
+}
+
+func podKnowledge(workload *objects.Workload, listed map[objects.Ref]objects.PodList) rollout.PodKnowledge {
+	progress := workload.Progress
+	pods, isListed := listed[workload.Ref]
+	switch {
+	case !progress.MayHavePods:
+		return rollout.NoPods
+	case !progress.Observed:
+		return rollout.Unaccounted
+	case !isListed:
+		return rollout.Unlisted
+	case !progress.Uniform() && pods.Count < progress.Existing: // An old ReplicaSet may be about to replace one.
+		return rollout.Unaccounted
+	default:
+		return rollout.Listed
+	}
+}
+
+// noteRetries marks the changes that add retries, and returns the budget's workloads, marked if they drop some.
+func (s *callSet) noteRetries() (workloads []*rollout.Holder) {
+	for _, targets := range writtenTargets(s.facts.Result) {
+		workload := s.workload(targets[0])
+		workloads = append(workloads, workload)
+		for _, target := range targets {
+			t := s.timingsOf(target)
+			if workload.Change != nil && hasMoreAttempts(t.next, t.template) {
+				workload.Change.AddsRetries = true
+			}
+			if slices.ContainsFunc(t.running, func(running settings.Timing) bool { return hasMoreAttempts(running, t.next) }) {
+				workload.DropsRetries = true
+			}
+		}
+	}
+	return workloads
+}
+
+// hasMoreAttempts reports whether one timing has more attempts than another for some call that both set them for.
+func hasMoreAttempts(timing, than settings.Timing) bool {
+	for i, call := range timing.Calls {
+		if other := than.Calls[i].Attempts; other > 0 && call.Attempts > other {
+			return true
+		}
+	}
+	return false
+}
