@@ -69,15 +69,19 @@ func (s *callSet) addBudget(result *evaluate.Result) {
 	}
 }
 
+func containersOf(service *evaluate.Service) []*settings.Target {
+	return slices.Concat(service.Targets, service.Readers)
+}
+
 func (s *callSet) affects(service *evaluate.Service) bool {
-	return service != nil && slices.ContainsFunc(service.Targets, func(t *settings.Target) bool { return s.changes[t.Workload.Ref] != nil })
+	return service != nil && slices.ContainsFunc(containersOf(service), func(t *settings.Target) bool { return s.changes[t.Workload.Ref] != nil })
 }
 
 func (s *callSet) addApplication(result *evaluate.Result, caller *evaluate.Service, call *chain.Call, deadlines []rollout.Limit) {
 	index := slices.Index(caller.Calls, call)
 	waived := result.Waives(rules.CallerCutsShort, call.To.Name)
 	timeouts := s.unread(result, caller)
-	for _, target := range caller.Targets {
+	for _, target := range containersOf(caller) {
 		timeout := s.limit(target, func(t settings.Timing) chain.Millis { return t.Calls[index].Timeout })
 		timeout.Hidden = target.Hides(call) && !result.Waives(rules.NotObserved, caller.Name)
 		timeouts = append(timeouts, timeout)
@@ -93,7 +97,7 @@ func (s *callSet) addApplication(result *evaluate.Result, caller *evaluate.Servi
 
 func (s *callSet) deadlines(result *evaluate.Result, callee *evaluate.Service) []rollout.Limit {
 	limits := s.unread(result, callee)
-	for _, target := range callee.Targets {
+	for _, target := range containersOf(callee) {
 		limit := s.deadline(target)
 		limit.Hidden = target.Hides(nil) && !result.Waives(rules.NotObserved, callee.Name)
 		limits = append(limits, limit)

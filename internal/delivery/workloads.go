@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"slices"
-	"time"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/rollout"
@@ -11,8 +10,7 @@ import (
 
 // timings are those of one container, over time.
 type timings struct {
-	// template is what the pods of the current template started with, and starting what one would get now.
-	// They differ where a ConfigMap has changed since.
+	// starting is what a new pod would get. template differs from it where someone else has edited a delivered ConfigMap.
 	template, starting settings.Timing
 	// next is what its change gives it, and wanted what other budgets are about to.
 	next, wanted settings.Timing
@@ -20,15 +18,12 @@ type timings struct {
 	running, ready []settings.Timing
 }
 
-// afterAnyChange dates a template, which unlike a pod is never older than a ConfigMap's values.
-var afterAnyChange = time.Date(10000, time.January, 1, 0, 0, 0, 0, time.UTC)
-
 func (s *callSet) timingsOf(target *settings.Target) *timings {
 	if known := s.timings[target]; known != nil {
 		return known
 	}
 	t := &timings{
-		template: target.Running(&target.Workload.Pod, afterAnyChange),
+		template: target.Template(),
 		starting: target.Starting(objects.Overlay(s.facts.Lookup, target.Workload)),
 		wanted:   target.Wanted(),
 	}
@@ -38,10 +33,10 @@ func (s *callSet) timingsOf(target *settings.Target) *timings {
 	}
 	t.running = append(t.running, t.starting)
 	for _, group := range s.facts.Pods[target.Runner.Ref].Groups {
-		timing := target.Running(&group.Pod, group.Oldest)
-		t.running = append(t.running, timing)
+		timings := target.Running(&group.Pod, group.Oldest)
+		t.running = append(t.running, timings...)
 		if group.Ready {
-			t.ready = append(t.ready, timing)
+			t.ready = append(t.ready, timings...)
 		}
 	}
 	s.timings[target] = t

@@ -31,6 +31,8 @@ type Service struct {
 	Variables  []*settings.Variable
 	Targets    []*settings.Target
 	ConfigMaps []*settings.ConfigMapTarget
+	// Readers take the service's ConfigMap, and are not known to run it. They are not judged, but a write reaches them.
+	Readers []*settings.Target
 	// Unreached says, of each named workload that has no target, why not.
 	Unreached []string
 	// Unread says, of each workload that may run the service and has no target, why not.

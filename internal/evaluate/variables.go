@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -34,6 +35,25 @@ func (o *observer) inspect(service *Service, hosts serviceHosts, unusable []*set
 	}
 	for _, target := range service.Targets {
 		o.noteHidden(target)
+	}
+	for _, configMap := range service.ConfigMaps {
+		o.addReaders(service, site, configMap)
+	}
+}
+
+// addReaders finds the other containers that take a service's ConfigMap.
+func (o *observer) addReaders(service *Service, site settings.Site, configMap *settings.ConfigMapTarget) {
+	for _, workload := range objects.Referencing(o.lookup, configMap.Namespace, configMap.Name) {
+		isTarget := slices.ContainsFunc(service.Targets, func(t *settings.Target) bool { return t.Workload.Ref == workload.Ref })
+		if isTarget || !settings.MayReadWorkload(workload, o.result.Budget.Namespace) {
+			continue
+		}
+		for i := range workload.Pod.Containers {
+			reader := site.Inspect(settings.Host{Workload: workload, Container: &workload.Pod.Containers[i]}, v1alpha1.InjectNone, configMap)
+			if reader.References() {
+				service.Readers = append(service.Readers, reader)
+			}
+		}
 	}
 }
 

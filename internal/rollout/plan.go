@@ -54,7 +54,7 @@ func Plan(facts Facts) (actions []Action) {
 			}
 		}
 	}
-	graph := p.waitGraph()
+	graph := p.waitGraph(Wait.needsWrite)
 	for _, change := range facts.Changes {
 		if !p.written[change] {
 			action := p.decide(change)
@@ -132,38 +132,4 @@ func (p *planner) neighbours(change *Change) (holders []*Holder) {
 		add(holder)
 	}
 	return holders
-}
-
-// waitGraph holds, for each change, the changes that wait for it to be written.
-type waitGraph map[*Change][]*Change
-
-func (p *planner) waitGraph() waitGraph {
-	graph := waitGraph{}
-	for _, change := range p.Changes {
-		for _, wait := range p.waits(change) {
-			if awaited := wait.For.Change; wait.Changing && wait.Obstacle == Template {
-				graph[awaited] = append(graph[awaited], change)
-			}
-		}
-	}
-	return graph
-}
-
-func (g waitGraph) isCircular(change *Change, wait *Wait) bool {
-	awaited := wait.For.Change
-	return wait.Changing && (awaited == change && wait.Obstacle == OldPods || wait.Obstacle == Template && g.waitersOf(change)[awaited])
-}
-
-// waitersOf returns all that wait for some changes, directly or not.
-func (g waitGraph) waitersOf(awaited ...*Change) map[*Change]bool {
-	waiters := map[*Change]bool{}
-	for queue := slices.Clone(awaited); len(queue) > 0; queue = queue[1:] {
-		for _, waiter := range g[queue[0]] {
-			if !waiters[waiter] {
-				waiters[waiter] = true
-				queue = append(queue, waiter)
-			}
-		}
-	}
-	return waiters
 }

@@ -10,7 +10,7 @@ func (p *planner) orderRetries() {
 		return
 	}
 	p.yields = map[*Change][]*Holder{}
-	graph := p.waitGraph()
+	graph := p.waitGraph(Wait.mayNeedWrite)
 	onOtherBudgets := slices.DeleteFunc(slices.Clone(p.Changes), func(change *Change) bool {
 		return !slices.ContainsFunc(p.waits(change), func(w Wait) bool { return w.Obstacle == ComingTemplate })
 	})

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -24,6 +25,10 @@ type ConfigMapTarget struct {
 	Settings []Setting
 
 	budget string
+	// revision is the one that it has once it is as it should be.
+	revision int
+	// allCurrent is true if every pod that reads it is known to have its present values.
+	allCurrent bool
 }
 
 // ConfigMapName returns the name that Git must reference.
@@ -73,6 +78,12 @@ func (s Site) InspectConfigMap(namespace string, hosts []Host) *ConfigMapTarget 
 		}
 		t.Settings = append(t.Settings, setting)
 	}
+	present := record.delivery(t.budget, "").Revision
+	t.allCurrent = !slices.ContainsFunc(objects.Referencing(s.Lookup, t.Namespace, t.Name), func(w *objects.Workload) bool {
+		stamp, stamped := readStamps(&w.Pod)[t.Name]
+		return !stamped || stamp.Revision < present || !w.Runner(s.Lookup).Progress.Uniform()
+	})
+	t.revision = t.Edit(time.Time{}).Record.delivery(t.budget, "").Revision
 	return t
 }
 
@@ -163,8 +174,29 @@ func (t *ConfigMapTarget) Edit(now time.Time) ConfigMapEdit {
 	if len(was) > 0 {
 		delivery.At, delivery.Was, edit.Needed = now, was, true
 	}
+	if len(was) > 0 && t.Existing != nil {
+		delivery.Revision++
+		delivery.Ranges = t.ranges(delivery.Ranges)
+	}
 	edit.Record.prune(t.budget)
 	return edit
+}
+
+// ranges widens the ranges of the limits by their present values, or starts anew if no pod has older ones.
+// A pod can start between the write of a ConfigMap and that of its checksum, so the checksum does not tell all.
+func (t *ConfigMapTarget) ranges(before map[string][2]string) (ranges map[string][2]string) {
+	for _, setting := range t.Settings {
+		if !setting.Present.Set || !setting.holdsOneNumber() || !setting.Legible() {
+			continue
+		}
+		texts := []string{setting.Present.Text}
+		if known, has := before[setting.Name]; has && !t.allCurrent {
+			texts = append(texts, known[:]...)
+		}
+		slices.SortFunc(texts, func(a, b string) int { return cmp.Compare(setting.number(a), setting.number(b)) })
+		put(&ranges, setting.Name, [2]string{texts[0], texts[len(texts)-1]})
+	}
+	return ranges
 }
 
 // After returns the ConfigMap as an edit leaves it.

@@ -42,6 +42,10 @@ type Delivery struct {
 	// one that was added. They let status show a change whatever happens next.
 	At  time.Time         `json:"at,omitzero"`
 	Was map[string]string `json:"was,omitempty"`
+	// Revision counts the changes of a ConfigMap since it was created. Ranges holds the least
+	// and the greatest value of each limit that pods from before the last one may have read.
+	Revision int                  `json:"revision,omitempty"`
+	Ranges   map[string][2]string `json:"ranges,omitempty"`
 }
 
 // ReadRecord returns an object's record. One that is absent or damaged is empty,

@@ -14,7 +14,9 @@ type Stamps map[string]Stamp
 
 // Stamp is one ConfigMap's checksum, and those of its values that are numbers.
 type Stamp struct {
-	Checksum string            `json:"checksum"`
+	Checksum string `json:"checksum"`
+	// Revision tells apart two times at which the ConfigMap held the same.
+	Revision int               `json:"revision,omitempty"`
 	Numbers  map[string]string `json:"numbers,omitempty"`
 }
 
@@ -28,7 +30,7 @@ func readStamps(pod *objects.Pod) Stamps {
 
 // stamp covers the budget's variables only: other keys are not ours to restart for.
 func (t *ConfigMapTarget) stamp() Stamp {
-	var stamp Stamp
+	stamp := Stamp{Revision: t.revision}
 	values := map[string]string{}
 	for i := range t.Settings {
 		if text, known := t.Settings[i].Next(); known && !t.Settings[i].withheld {
@@ -43,6 +45,9 @@ func (t *ConfigMapTarget) stamp() Stamp {
 
 // needsStamp is false for a container that does not take the ConfigMap, since a restart would bring it nothing.
 func (t *Target) needsStamp() bool {
-	return t.References() && t.ConfigMap.Blocked == "" &&
-		readStamps(&t.Workload.Pod)[t.ConfigMap.Name].Checksum != t.ConfigMap.stamp().Checksum
+	if !t.References() || t.ConfigMap.Blocked != "" {
+		return false
+	}
+	has, wanted := readStamps(&t.Workload.Pod)[t.ConfigMap.Name], t.ConfigMap.stamp()
+	return has.Checksum != wanted.Checksum || has.Revision < wanted.Revision
 }

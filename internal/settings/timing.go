@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,25 +37,56 @@ func (t *Target) Starting(lookup objects.Lookup) Timing {
 	return t.timing(func(setting *Setting) string { return t.valueIn(lookup, &workload.Pod, setting).Text })
 }
 
-// Running returns the timing that a pod of the workload started with. A ConfigMap changes in place,
-// so that is told by the pod's checksum annotation, or else by whether the pod is older than the last change.
-func (t *Target) Running(pod *objects.Pod, created time.Time) Timing {
+// Template returns the timing of the pod template. A value that someone else has put in a delivered
+// ConfigMap counts only once the checksum has it, since it is our restart that brings it to the pods.
+func (t *Target) Template() Timing {
+	pod := &t.Workload.Pod
 	stamps := readStamps(pod)
 	return t.timing(func(setting *Setting) string {
 		value := t.valueIn(t.env.lookup, pod, setting)
-		if !isManaged(value.ConfigMap) {
-			return value.Text
-		}
-		if stamp, stamped := stamps[value.ConfigMap.Name]; stamped && Printable(value.Text) == value.Text {
-			return stamp.Numbers[value.Key]
-		}
-		if delivery := ReadRecord(&value.ConfigMap.Meta).holder("", value.Key); delivery != nil && created.Before(delivery.At) {
-			if was, changed := delivery.Was[value.Key]; changed {
-				return was
-			}
+		if isManaged(value.ConfigMap) && deliveryOf(value).Values[value.Key] != value.Text {
+			return cmp.Or(stamps[value.ConfigMap.Name].Numbers[value.Key], value.Text)
 		}
 		return value.Text
 	})
+}
+
+// Running returns the timings that a pod of the workload may have started with. A ConfigMap changes
+// in place, so a pod from before its last change may have any value that it has held since.
+func (t *Target) Running(pod *objects.Pod, created time.Time) []Timing {
+	stamps := readStamps(pod)
+	timings := make([]Timing, 3)
+	for i := range timings {
+		timings[i] = t.timing(func(setting *Setting) string {
+			return startedWith(t.valueIn(t.env.lookup, pod, setting), stamps, created)[i]
+		})
+	}
+	return timings
+}
+
+// startedWith returns the value that a pod most likely has, and the least and the greatest that it may.
+func startedWith(value Value, stamps Stamps, created time.Time) [3]string {
+	likely := value.Text
+	if !isManaged(value.ConfigMap) || Printable(likely) != likely {
+		return [3]string{likely, likely, likely}
+	}
+	delivery := deliveryOf(value)
+	stamp, stamped := stamps[value.ConfigMap.Name]
+	isOld := created.Before(delivery.At) && (!stamped || stamp.Revision < delivery.Revision)
+	if was, changed := delivery.Was[value.Key]; !stamped && isOld && changed {
+		likely = was
+	} else if stamped && (isOld || stamp.Revision >= delivery.Revision) {
+		likely = stamp.Numbers[value.Key]
+	}
+	if bounds, known := delivery.Ranges[value.Key]; isOld && known {
+		return [3]string{likely, bounds[0], bounds[1]}
+	}
+	return [3]string{likely, likely, likely}
+}
+
+// deliveryOf returns the record of the delivered ConfigMap that holds a value, which is empty if no budget wrote that key.
+func deliveryOf(value Value) *Delivery {
+	return cmp.Or(ReadRecord(&value.ConfigMap.Meta).holder("", value.Key), &Delivery{})
 }
 
 // Wanted returns the timing once all budgets have written what they want, this one aside.

@@ -76,6 +76,14 @@ func (v *Variable) holdsOneNumber() bool {
 	return isScalar
 }
 
+// number returns the first figure in a value, or 0.
+func (v *Variable) number(text string) int64 {
+	if figures, _ := v.Figures(text); len(figures) > 0 {
+		return figures[0].Value
+	}
+	return 0
+}
+
 // Figures returns the numbers in a value of the variable, and false if it makes no sense.
 func (v *Variable) Figures(text string) ([]Figure, bool) {
 	if v.format == nil {
