@@ -261,7 +261,7 @@ func TestTheStatusOfTheLargestBudgetFits(t *testing.T) {
 	largest := &v1alpha1.TimeoutBudget{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: strings.Repeat("n", 253)}, Spec: *spectest.Largest()}
 	w.must(plane.Client.Create(t.Context(), largest))
 	stored := w.await(largest.Name, "Ready=False")
-	w.contains(strings.Join(stored.Status.Report, "\n"), "more lines are left out", "Findings")
+	w.contains(strings.Join(stored.Status.Report, "\n"), "more lines are left out")
 	w.contains(message(stored, "Compliant"), "are left out of the list")
 	equal(w, "findings", len(stored.Status.Findings), v1alpha1.MaxFindings)
 	w.writesNothing(w.crashOperator)

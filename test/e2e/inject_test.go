@@ -142,8 +142,8 @@ func TestStatusKeepsTheLastTenChanges(t *testing.T) {
 		changes = w.await("api").Status.Changes
 	}
 	equal(w, "changes", len(changes), 10)
-	w.contains(changes[0], "TB_DEADLINE_MS 19000 -> 38000")
-	w.contains(changes[9], "TB_DEADLINE_MS 1900 -> 2850")
+	w.contains(flat(changes[0]), "TB_DEADLINE_MS 19000 -> 38000")
+	w.contains(flat(changes[9]), "TB_DEADLINE_MS 1900 -> 2850")
 }
 
 func TestAWaivedErrorIsDeliveredEvenAfterTheWaiverExpires(t *testing.T) {

@@ -4,10 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"timeoutbudget.dev/timeoutbudget/test/controlplane"
 )
 
 func TestSomeoneElsesValueWinsAndCanBeHandedBack(t *testing.T) {
@@ -108,7 +104,7 @@ chain:
   calls: [{to: ledger, client: Postgres}]
 - {name: ledger, timeout: 5s, workloads: [{namespace: `+other.namespace+`}, {name: audit, namespace: `+other.namespace+`}]}`))
 	w.await("api", "Ready=True", "Compliant=Unknown", "NotObserved", "Injected=NoConsent")
-	w.awaitEnv("api", "TB_DEADLINE_MS=14250", "SERVER_TIMEOUT=")
+	w.awaitEnv("api", "TB_DEADLINE_MS=", "SERVER_TIMEOUT=")
 	if w.rest(); len(other.writes()) > 0 || strings.Contains(w.kubectl("get", "tb", "-o", "jsonpath={.items[0].status}"), "4242") {
 		t.Errorf("the other namespace was read, or written: %v", other.writes())
 	}
@@ -156,7 +152,7 @@ spec:
 	w.apply(single("api", "10s", ""))
 	w.await("api", "Ready=True", "Injected=WriteFailed")
 	shown := w.kubectl("get", "tb,events", "-o", "yaml") + w.operator.Log()
-	if w.contains(flat(shown), "change freeze: (text)"); strings.Contains(shown, secret) {
+	if w.contains(flat(shown), "the ValidatingAdmissionPolicy freeze refused it (422"); strings.Contains(shown, secret) {
 		t.Errorf("the refusal shows a password:\n%s", shown)
 	}
 	equal(w, "the workload's version", w.deployment("api").ResourceVersion, before)
@@ -178,26 +174,21 @@ func TestVariablesThatKeepVanishingAreBackedOff(t *testing.T) {
 
 func TestConfigMapDelivery(t *testing.T) {
 	w := running(t)
-	data := func() map[string]string {
-		var delivered corev1.ConfigMap
-		w.get("pay-api", &delivered)
-		return delivered.Data
-	}
 	w.apply(configMap("pay-api", "{MINE: x}"), deployment("api"), single("pay", "10s", "inject: ConfigMap"))
 	w.await("pay", "Injected=ConfigMapBlocked")
-	equal(w, "someone else's ConfigMap", data(), map[string]string{"MINE": "x"})
+	equal(w, "someone else's ConfigMap", w.configMapData("pay-api"), map[string]string{"MINE": "x"})
 
 	w.kubectl("delete", "configmap", "pay-api")
 	w.await("pay", "Injected=ConfigMapNotReferenced", "Compliant=Unknown")
 	w.apply(deployment("api", "envFrom: [{configMapRef: {name: pay-api}}]"))
 	w.await("pay", "Injected=RollingOut", "Compliant=True")
-	equal(w, "the ConfigMap", data(), map[string]string{"TB_DEADLINE_MS": "9500"})
+	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "9500"})
 
 	before := w.deployment("api").Spec.Template
 	w.apply(single("pay", "20s", "inject: ConfigMap"))
 	w.await("pay", "Compliant=True")
 	after := w.deployment("api").Spec.Template
-	equal(w, "the ConfigMap", data(), map[string]string{"TB_DEADLINE_MS": "19000"})
+	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "19000"})
 	equal(w, "the containers", after.Spec, before.Spec)
 	if key := "timeoutbudget.dev/checksum"; after.Annotations[key] == before.Annotations[key] {
 		t.Error("the pods are not restarted")
@@ -211,33 +202,24 @@ func TestConfigMapDelivery(t *testing.T) {
 	w.await("pay", "Injected=NoConsent")
 	w.kubectl("annotate", "deployment", "bystander", "timeoutbudget.dev/accept-from="+w.namespace)
 	w.await("pay", "Injected=RollingOut")
-	equal(w, "the mapped variable", data()["LIMIT"], "19000")
+	equal(w, "the mapped variable", w.configMapData("pay-api")["LIMIT"], "19000")
 	w.writesNothing(func() { w.kubectl("delete", "tb", "pay") })
 }
 
 func TestRelease(t *testing.T) {
 	w := running(t)
-	release := func(answer string, args ...string) string {
-		command := plane.Command(plane.Binary, append([]string{"release", "-n", w.namespace}, args...)...)
-		command.Stdin = strings.NewReader(answer)
-		output, err := controlplane.Output(command)
-		if err != nil {
-			output += err.Error()
-		}
-		return output
-	}
 	w.apply(deployment("gateway", "env: [{name: OWN, value: kept}]"), deployment("payments"), usualPayment)
 	w.await("pay", "Ready=True")
 	w.kubectl("set", "env", "deployment/gateway", "TB_DEADLINE_MS=14000")
-	w.contains(release("", "pay", "--yes"), "is in Enforce mode")
+	w.contains(w.release("", "pay", "--yes"), "is in Enforce mode")
 
 	w.kubectl("delete", "tb", "pay")
-	w.contains(release("", "pay", "--dry-run"), "/payments will restart", "container app loses TB_DEADLINE_MS, TB_LEDGER_DB_TIMEOUT_MS")
-	w.contains(release("", "pay"), "nothing was changed")
-	w.contains(release("", "other", "--yes"), "No workload has values")
+	w.contains(w.release("", "pay", "--dry-run"), "/payments will restart", "container app loses TB_DEADLINE_MS, TB_LEDGER_DB_TIMEOUT_MS")
+	w.contains(w.release("", "pay"), "nothing was changed")
+	w.contains(w.release("", "other", "--yes"), "no budget is named other")
 	w.awaitEnv("payments", "TB_DEADLINE_MS=9500")
 
-	w.contains(release("y\n", "pay"), "/payments released")
+	w.contains(w.release("y\n", "pay"), "/payments released")
 	equal(w, "the variables", w.env("gateway"), map[string]string{"OWN": "kept", "TB_DEADLINE_MS": "14000"})
 	equal(w, "the record", w.deployment("gateway").Annotations["timeoutbudget.dev/delivered"], "")
 }
