@@ -20,6 +20,7 @@ var (
 	anyKind        = regexp.MustCompile(`(?m)(?:^[ \t-]*|[{,][ \t]*)["']?kind["']?[ \t]*:[ \t]*["']?(\w+)`)
 	plainNamespace = regexp.MustCompile(`(?m)^[ \t]+namespace:[ \t]*["']?([-a-z0-9]+)["']?[ \t\r]*$`)
 	yamlError      = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	unknownAnchor  = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
 
 func isRead(kind string) bool {
@@ -98,6 +99,10 @@ func (d *document) syntaxError(err error) *Error {
 		number, _ := strconv.Atoi(match[1])
 		line, cause = max(number, 1), cause[len(match[0]):]
 	}
+	// Of the parser's messages, only this one quotes the input, where it may be a password. It has no line.
+	if match := unknownAnchor.FindStringSubmatch(cause); match != nil {
+		line, cause = aliasLine(d.text, match[1]), "a value that starts with * must be quoted, unless it names an anchor"
+	}
 	if bytes.Contains(d.text, []byte("\n\t")) && !strings.Contains(cause, "tab") {
 		cause += " (YAML is indented with spaces, not tabs)"
 	}
@@ -105,6 +110,15 @@ func (d *document) syntaxError(err error) *Error {
 		cause += " (it has a no-break space where YAML needs a plain one)"
 	}
 	return d.errorAt(line, "not valid YAML: "+cause)
+}
+
+// aliasLine returns the first line on which an alias stands where a value can start, or 1.
+func aliasLine(text []byte, name string) int {
+	alias := regexp.MustCompile(`(?m)^(?:[^#\n]*[-:?,\[{])?[ \t]*\*` + regexp.QuoteMeta(name) + `(?:[^-\w]|$)`)
+	if at := alias.FindIndex(text); at != nil {
+		return 1 + bytes.Count(text[:at[0]], []byte("\n"))
+	}
+	return 1
 }
 
 func (d *document) skip(kind string, fault *Error) {
