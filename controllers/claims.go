@@ -1,56 +1,39 @@
 package controllers
 
 import (
-	"context"
+	"cmp"
+	"reflect"
 
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/cluster"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
-type (
-	budgetPointer = *v1alpha1.TimeoutBudget
-	queue         = workqueue.TypedRateLimitingInterface[reconcile.Request]
-)
-
-// budgetHandler stores each budget's claim before it queues the budget. Workers
-// start only when it has seen them all, so a restart cannot hide a conflict.
-func budgetHandler(mirror *cluster.Mirror) handler.TypedEventHandler[budgetPointer, reconcile.Request] {
-	withdraw := func(budget budgetPointer) {
-		mirror.Remove(objects.Ref{Kind: settings.KindClaim, Namespace: budget.Namespace, Name: budget.Name})
+// onChange wakes the budgets that a change in the mirror concerns. A budget's claim
+// is stored first, and before the mirror has synced, so a restart cannot hide a conflict.
+func (r *reconciler) onChange(before, after objects.Object) {
+	object := cmp.Or(after, before)
+	if object.Metadata().Kind != kindCachedBudget {
+		r.watches.wakeDependents(before, after)
+		return
 	}
-	stake := func(budget budgetPointer) {
-		if claim := evaluate.Claim(budget); claim != nil {
-			mirror.Set(claim)
-		} else {
-			withdraw(budget)
+	old, _ := before.(*cachedBudget)
+	current, _ := after.(*cachedBudget)
+	// The generation would not do: after a restore of etcd, it can stand for another spec.
+	if old == nil || current == nil || !reflect.DeepEqual(&old.budget.Spec, &current.budget.Spec) {
+		r.updateClaim(object.Metadata().Ref, current)
+	}
+	r.watches.wake(nameOf(object))
+}
+
+// updateClaim stores what a budget wants written. current is nil for a deleted one.
+func (r *reconciler) updateClaim(ref objects.Ref, current *cachedBudget) {
+	if current != nil {
+		if claim := evaluate.Claim(&current.budget); claim != nil {
+			r.watches.wakeDependents(r.mirror.Put(claim), claim)
+			return
 		}
 	}
-	enqueue := func(q queue, budget budgetPointer) {
-		q.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(budget)})
-	}
-	return handler.TypedFuncs[budgetPointer, reconcile.Request]{
-		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[budgetPointer], q queue) {
-			stake(e.Object)
-			enqueue(q, e.Object)
-		},
-		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[budgetPointer], q queue) {
-			if e.ObjectNew.Generation != e.ObjectOld.Generation || e.ObjectNew.UID != e.ObjectOld.UID {
-				stake(e.ObjectNew)
-			}
-			enqueue(q, e.ObjectNew)
-		},
-		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[budgetPointer], q queue) {
-			withdraw(e.Object)
-			enqueue(q, e.Object)
-		},
-	}
+	ref.Kind = settings.KindClaim
+	r.watches.wakeDependents(r.mirror.Delete(ref))
 }

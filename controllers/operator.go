@@ -5,24 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	registry "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 )
 
@@ -40,7 +38,9 @@ type Options struct {
 	ReadOnly bool
 	// MaxRollouts caps how many serving workloads are restarted at once.
 	MaxRollouts int
-	Proxies     proxy.Options
+	// StaleAfter is how long reads may fail before budgets report it.
+	StaleAfter time.Duration
+	Proxies    proxy.Options
 
 	LeaderElect    bool
 	LeaseNamespace string
@@ -59,17 +59,19 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	if err != nil {
 		return fmt.Errorf("cannot start: %w", err)
 	}
-	mirror, err := cluster.New(config, options.Namespaces)
+	kinds := append(slices.Clone(objects.Types), budgetType)
+	mirror, err := cluster.New(config, kinds, cluster.Options{Namespaces: options.Namespaces, StaleAfter: options.StaleAfter, Required: kindCachedBudget})
 	if err != nil {
 		return err
 	}
+	budgets := budgetCache{mirror}
 	r := &reconciler{
-		Options: options, budgets: mgr.GetClient(), mirror: mirror, watches: newWatches(),
+		Options: options, budgets: budgets, mirror: mirror, watches: newWatches(budgets.names),
 		restarts: &restarts{written: map[restartKey]written{}},
 		turns:    &turns{queued: map[types.NamespacedName]struct{}{}},
 		metrics:  &metrics{samples: map[types.NamespacedName][]sample{}},
 	}
-	mirror.OnChange, mirror.OnAccessChange = r.watches.wake, r.watches.wakeAll
+	mirror.OnChange, mirror.OnAccessChange = r.onChange, r.watches.wakeAll
 	if err := r.register(mgr); err != nil {
 		return fmt.Errorf("cannot start: %w", err)
 	}
@@ -83,16 +85,8 @@ func managerOptions(options Options, log logr.Logger) manager.Options {
 	if options.SecureMetrics {
 		metrics.FilterProvider = guardMetrics
 	}
-	budgets := cache.Options{DefaultTransform: slim}
-	for _, namespace := range options.Namespaces {
-		if budgets.DefaultNamespaces == nil {
-			budgets.DefaultNamespaces = map[string]cache.Config{}
-		}
-		budgets.DefaultNamespaces[namespace] = cache.Config{}
-	}
 	return manager.Options{
-		Scheme: cluster.NewScheme(), Logger: log, Cache: budgets, Metrics: metrics, HealthProbeBindAddress: options.HealthAddress,
-		Client:         client.Options{FieldOwner: v1alpha1.FieldManager},
+		Scheme: cluster.NewScheme(), Logger: log, Metrics: metrics, HealthProbeBindAddress: options.HealthAddress,
 		LeaderElection: options.LeaderElect, LeaderElectionID: LeaseName, LeaderElectionNamespace: options.LeaseNamespace, LeaderElectionReleaseOnCancel: true,
 	}
 }
@@ -107,14 +101,8 @@ func (r *reconciler) register(mgr manager.Manager) error {
 	}
 	return errors.Join(
 		control.Watch(r.watches),
-		control.Watch(source.Kind(mgr.GetCache(), &v1alpha1.TimeoutBudget{}, budgetHandler(r.mirror))),
 		registry.Registry.Register(r.metrics),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("cluster", func(*http.Request) error {
-			if !r.mirror.Settled() {
-				return errors.New("the cluster has not been read yet")
-			}
-			return nil
-		}),
+		mgr.AddReadyzCheck("cluster", func(*http.Request) error { return r.mirror.Ready() }),
 	)
 }

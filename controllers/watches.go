@@ -13,141 +13,167 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
-// watches knows which questions each budget's last evaluation asked, so that a
-// change wakes exactly the budgets that it can affect, whatever its kind.
+// watches knows what each budget's last evaluation looked up, so that a change
+// wakes exactly the budgets that it can affect, whatever its kind.
 type watches struct {
 	seed maphash.Seed
+	// all returns the name of every budget.
+	all func() []types.NamespacedName
 
 	mutex sync.Mutex
 	// queue is nil until this replica leads.
-	queue   workqueue.TypedRateLimitingInterface[reconcile.Request]
-	budgets map[types.NamespacedName]*watcher
-	askers  map[question][]*watcher
+	queue      workqueue.TypedRateLimitingInterface[reconcile.Request]
+	budgets    map[types.NamespacedName]*dependent
+	dependents map[dependencyKey][]*dependent
 }
 
-// question is the hash of an objects.Key. A collision costs one evaluation.
-type question uint64
+// dependencyKey is the hash of an objects.Key. A collision costs one evaluation.
+type dependencyKey uint64
 
-type watcher struct {
+type dependent struct {
 	budget types.NamespacedName
-	// asked is sorted.
-	asked []question
+	// dependencies is sorted.
+	dependencies []dependencyKey
 }
 
-func newWatches() *watches {
-	return &watches{seed: maphash.MakeSeed(), budgets: map[types.NamespacedName]*watcher{}, askers: map[question][]*watcher{}}
+func newWatches(all func() []types.NamespacedName) *watches {
+	return &watches{
+		seed: maphash.MakeSeed(), all: all,
+		budgets: map[types.NamespacedName]*dependent{}, dependents: map[dependencyKey][]*dependent{},
+	}
 }
 
 // Start implements source.Source.
 func (w *watches) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	w.mutex.Lock()
-	defer w.mutex.Unlock()
 	w.queue = queue
+	w.mutex.Unlock()
+	w.wakeAll()
 	return nil
 }
 
-func (*watches) String() string { return "workloads, Services, ConfigMaps and routes" }
+func (*watches) String() string { return "budgets, workloads, Services, ConfigMaps and routes" }
 
-func (w *watches) question(key objects.Key) question {
-	return question(maphash.Comparable(w.seed, key))
+func (w *watches) hash(key objects.Key) dependencyKey {
+	return dependencyKey(maphash.Comparable(w.seed, key))
 }
 
-func (w *watches) wake(keys []objects.Key) {
+// wake queues budgets. On a standby it does nothing.
+func (w *watches) wake(budgets ...types.NamespacedName) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for _, key := range keys {
-		for _, watcher := range w.askers[w.question(key)] {
-			w.queue.Add(reconcile.Request{NamespacedName: watcher.budget})
-		}
+	if w.queue == nil {
+		return
 	}
-}
-
-func (w *watches) wakeAll() {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	for budget := range w.budgets {
+	for _, budget := range budgets {
 		w.queue.Add(reconcile.Request{NamespacedName: budget})
 	}
 }
 
+func (w *watches) wakeAll() { w.wake(w.all()...) }
+
+// wakeDependents queues the budgets that looked up any of some objects, by name or by a key. It skips nil.
+func (w *watches) wakeDependents(changed ...objects.Object) {
+	var keys []dependencyKey
+	for _, object := range changed {
+		if object == nil {
+			continue
+		}
+		ref := object.Metadata().Ref
+		keys = append(keys, w.hash(ref.Key()))
+		for _, text := range object.Keys() {
+			keys = append(keys, w.hash(objects.Key{Kind: ref.Kind, Text: text}))
+		}
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, key := range keys {
+		for _, dependent := range w.dependents[key] {
+			w.queue.Add(reconcile.Request{NamespacedName: dependent.budget})
+		}
+	}
+}
+
 func (w *watches) forget(budget types.NamespacedName) {
-	w.track(budget, nil).commit()
+	w.track(budget).commit()
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	delete(w.budgets, budget)
 }
 
-// view is a look-up that notes the questions of one reconcile.
-type view struct {
+// trackingLookup notes the dependencies of one reconcile.
+type trackingLookup struct {
+	// Lookup is set anew for each evaluation.
 	objects.Lookup
-	watches *watches
-	watcher *watcher
-	asked   map[question]struct{}
+	watches      *watches
+	dependent    *dependent
+	dependencies map[dependencyKey]struct{}
 	// incomplete is true if a ConfigMap could not be fetched, which no event will mend.
 	incomplete bool
 }
 
-func (w *watches) track(budget types.NamespacedName, lookup objects.Lookup) *view {
+func (w *watches) track(budget types.NamespacedName) *trackingLookup {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.budgets[budget] == nil {
-		w.budgets[budget] = &watcher{budget: budget}
+		w.budgets[budget] = &dependent{budget: budget}
 	}
-	return &view{Lookup: lookup, watches: w, watcher: w.budgets[budget], asked: map[question]struct{}{}}
+	return &trackingLookup{watches: w, dependent: w.budgets[budget], dependencies: map[dependencyKey]struct{}{}}
 }
 
-// ask subscribes before the answer is read, so that no change falls between the two.
-func (v *view) ask(key objects.Key) {
-	question := v.watches.question(key)
-	if _, again := v.asked[question]; again {
+// dependOn subscribes before the answer is read, so that no change falls between the two.
+func (t *trackingLookup) dependOn(objectKey objects.Key) {
+	key := t.watches.hash(objectKey)
+	if _, again := t.dependencies[key]; again {
 		return
 	}
-	v.asked[question] = struct{}{}
-	if _, subscribed := slices.BinarySearch(v.watcher.asked, question); !subscribed {
-		v.watches.mutex.Lock()
-		defer v.watches.mutex.Unlock()
-		v.watches.askers[question] = append(v.watches.askers[question], v.watcher)
+	t.dependencies[key] = struct{}{}
+	if _, subscribed := slices.BinarySearch(t.dependent.dependencies, key); !subscribed {
+		t.watches.mutex.Lock()
+		defer t.watches.mutex.Unlock()
+		t.watches.dependents[key] = append(t.watches.dependents[key], t.dependent)
 	}
 }
 
-func (v *view) Get(ref objects.Ref) objects.Object {
-	v.ask(ref.Key())
-	object := v.Lookup.Get(ref)
-	v.note(object)
+func (t *trackingLookup) Get(ref objects.Ref) objects.Object {
+	t.dependOn(ref.Key())
+	object := t.Lookup.Get(ref)
+	t.note(object)
 	return object
 }
 
-func (v *view) Find(kind objects.Kind, key string) []objects.Object {
-	v.ask(objects.Key{Kind: kind, Text: key})
-	found := v.Lookup.Find(kind, key)
+func (t *trackingLookup) Find(kind objects.Kind, key string) []objects.Object {
+	t.dependOn(objects.Key{Kind: kind, Text: key})
+	found := t.Lookup.Find(kind, key)
 	for _, object := range found {
-		v.note(object)
+		t.note(object)
 	}
 	return found
 }
 
-func (v *view) note(object objects.Object) {
+func (t *trackingLookup) note(object objects.Object) {
 	if configMap, ok := object.(*objects.ConfigMap); ok && configMap.Problem != "" {
-		v.incomplete = true
+		t.incomplete = true
 	}
 }
 
 // commit ends the subscriptions that this reconcile did not renew.
-func (v *view) commit() {
-	w := v.watches
+func (t *trackingLookup) commit() {
+	w := t.watches
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for _, question := range v.watcher.asked {
-		if _, renewed := v.asked[question]; renewed {
+	for _, key := range t.dependent.dependencies {
+		if _, renewed := t.dependencies[key]; renewed {
 			continue
 		}
-		if w.askers[question] = slices.DeleteFunc(w.askers[question], func(other *watcher) bool { return other == v.watcher }); len(w.askers[question]) == 0 {
-			delete(w.askers, question)
+		w.dependents[key] = slices.DeleteFunc(w.dependents[key], func(other *dependent) bool { return other == t.dependent })
+		if len(w.dependents[key]) == 0 {
+			delete(w.dependents, key)
 		}
 	}
-	v.watcher.asked = slices.Grow(v.watcher.asked[:0], len(v.asked))
-	for question := range v.asked {
-		v.watcher.asked = append(v.watcher.asked, question)
+	t.dependent.dependencies = slices.Grow(t.dependent.dependencies[:0], len(t.dependencies))
+	for key := range t.dependencies {
+		t.dependent.dependencies = append(t.dependent.dependencies, key)
 	}
-	slices.Sort(v.watcher.asked)
+	slices.Sort(t.dependent.dependencies)
 }

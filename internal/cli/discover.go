@@ -44,6 +44,9 @@ person must confirm. Give check the manifests too, since the routes are in those
 			return err
 		}
 		result := discover.Discover(listable{in.lookup, in.store}, discover.Options{Budget: limit, Namespace: in.namespace, Proxy: flags.proxies})
+		if err := in.err(); err != nil {
+			return err
+		}
 		if result.Drafts() == 0 {
 			cause := fmt.Sprintf("no entry point in %s: it takes a route, an exposed Service, or a workload with the address of another Service", flags.describe(paths, in))
 			return errors.New(strings.Join(append([]string{cause}, result.Unreadable...), "\n"))

@@ -109,7 +109,7 @@ func (f *inputFlags) loadCluster(command *cobra.Command, paths []string, progres
 		return nil, err
 	}
 	namespace := cmp.Or(f.namespace, contextNamespace)
-	in := &input{lookup: mirror, store: mirror.Store}
+	in := &input{store: mirror.Store}
 	if !f.allNamespaces {
 		in.namespace = namespace
 	}
@@ -124,7 +124,19 @@ func (f *inputFlags) loadCluster(command *cobra.Command, paths []string, progres
 	if err := in.addBudgets(command.Context(), mirror, len(paths) == 0 && !f.withoutBudgets); err != nil {
 		return nil, err
 	}
-	return in, mirror.Load(command.Context(), in.namespaces(namespace))
+	if err := mirror.Load(command.Context(), in.namespaces(namespace)); err != nil {
+		return nil, err
+	}
+	in.lookup = mirror.RetryingLookup(command.Context())
+	return in, nil
+}
+
+// err returns the failure of a read since load, after which no result may be shown.
+func (in *input) err() error {
+	if live, ok := in.lookup.(*cluster.Lookup); ok {
+		return live.Err()
+	}
+	return nil
 }
 
 // addBudgets reads the cluster's budgets: to judge, or only to know what they want.

@@ -54,12 +54,12 @@ func (f *judgeFlags) loadBudgets(command *cobra.Command, paths []string) (*input
 	if len(in.budgets) == 0 {
 		return nil, fmt.Errorf("no TimeoutBudget in %s; timeoutbudget discover drafts some", f.describe(paths, in))
 	}
-	in.stakeClaims()
+	in.storeClaims()
 	return in, nil
 }
 
-// stakeClaims lets budgets see what the others want. One from a file replaces its stored self.
-func (in *input) stakeClaims() {
+// storeClaims lets budgets see what the others want. One from a file replaces its stored self.
+func (in *input) storeClaims() {
 	budgets := in.others
 	for _, budget := range in.budgets {
 		budgets = append(budgets, budget.TimeoutBudget)
@@ -72,7 +72,7 @@ func (in *input) stakeClaims() {
 }
 
 // judge evaluates the budgets, and returns what keep makes of each.
-func judge[T any](command *cobra.Command, in *input, options evaluate.Options, keep func(report.Budget) T) []T {
+func judge[T any](command *cobra.Command, in *input, options evaluate.Options, keep func(report.Budget) T) ([]T, error) {
 	progress := startProgress(command.ErrOrStderr())
 	defer progress.stop()
 	var done atomic.Int64
@@ -82,8 +82,9 @@ func judge[T any](command *cobra.Command, in *input, options evaluate.Options, k
 	if in.lookup.Live() { // They wait for ConfigMaps.
 		workers = max(workers, 16)
 	}
-	return slices.AppendSeq(make([]T, 0, len(in.budgets)), parallel.Map(workers, slices.Values(in.budgets), func(budget manifest.Budget) T {
+	results := slices.AppendSeq(make([]T, 0, len(in.budgets)), parallel.Map(workers, slices.Values(in.budgets), func(budget manifest.Budget) T {
 		defer done.Add(1)
 		return keep(report.Budget{Result: evaluate.Budget(budget.TimeoutBudget, in.lookup, options), File: budget.File, Lookup: in.lookup})
 	}))
+	return results, in.err()
 }

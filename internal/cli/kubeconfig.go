@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
 // kubeconfig holds the flags that say which cluster to talk to, and as whom.
@@ -52,7 +53,7 @@ func (k *kubeconfig) connect() (*cluster.Mirror, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	mirror, err := cluster.New(config, nil)
+	mirror, err := cluster.New(config, objects.Types, cluster.Options{})
 	return mirror, namespace, err
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"timeoutbudget.dev/timeoutbudget/controllers"
+	"timeoutbudget.dev/timeoutbudget/internal/cluster"
 )
 
 func newOperator() *cobra.Command {
@@ -33,6 +34,7 @@ settings of those in Enforce mode. Outside a cluster it needs only KUBECONFIG.`,
 	flags.StringSliceVar(&options.Namespaces, "namespaces", nil, "read and write only these namespaces (default all)")
 	flags.BoolVar(&options.ReadOnly, "read-only", false, "write no workload or ConfigMap, whatever a budget's mode")
 	flags.IntVar(&options.MaxRollouts, "max-rollouts", 10, "how many serving workloads may be restarted at once")
+	flags.DurationVar(&options.StaleAfter, "stale-after", cluster.DefaultStaleAfter, "how long reads may fail before budgets report NotObserved")
 	flags.BoolVar(&options.LeaderElect, "leader-elect", inPod, "work only while holding the lease (default true in a pod)")
 	flags.StringVar(&options.LeaseNamespace, "leader-election-namespace", "", "the namespace of the lease (default the pod's, or the context's)")
 	flags.StringVar(&options.HealthAddress, "health-probe-bind-address", "", "where to serve /healthz and /readyz, or 0 for nowhere (default :8081, on loopback outside a pod)")
@@ -41,6 +43,9 @@ settings of those in Enforce mode. Outside a cluster it needs only KUBECONFIG.`,
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if options.MaxRollouts < 1 {
 			return errors.New("--max-rollouts must be at least 1")
+		}
+		if options.StaleAfter <= 0 {
+			return errors.New("--stale-after must be positive")
 		}
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()

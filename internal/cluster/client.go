@@ -1,16 +1,12 @@
 package cluster
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,9 +31,9 @@ func NewScheme() *runtime.Scheme {
 
 // newMapper knows every kind in advance, so nothing is cached that the removal
 // of a CRD could make wrong.
-func newMapper() meta.RESTMapper {
+func newMapper(types []*objects.Type) meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, t := range objects.Types {
+	for _, t := range types {
 		scope := meta.RESTScopeNamespace
 		if t.ClusterScoped {
 			scope = meta.RESTScopeRoot
@@ -54,37 +50,18 @@ func newMapper() meta.RESTMapper {
 	return mapper
 }
 
-// errNotServed means that the cluster has no such kind.
-var errNotServed = errors.New("the kind is not served")
-
-// served returns the version in which the cluster serves a type. It asks
-// discovery, since a list would be forbidden before it is found to be absent.
-func (m *Mirror) served(ctx context.Context, t *objects.Type) (schema.GroupVersionKind, error) {
-	for _, version := range t.Versions {
-		kind := schema.GroupVersionKind{Group: t.Group, Version: version, Kind: t.Name}
-		if t.FromAPI != nil {
-			return kind, nil
-		}
-		var resources metav1.APIResourceList
-		err := m.discovery.Get().AbsPath("/apis", t.Group, version).Do(ctx).Into(&resources)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return kind, err
-		}
-		if slices.ContainsFunc(resources.APIResources, func(r metav1.APIResource) bool { return r.Name == t.Resource }) {
-			return kind, nil
-		}
-	}
-	return schema.GroupVersionKind{}, errNotServed
+func (r *resource) groupResource() schema.GroupResource {
+	return schema.GroupResource{Group: r.Group, Resource: r.Resource}
 }
 
-// newList returns an empty list to read a kind into. ConfigMaps come without their data.
-func (m *Mirror) newList(t *objects.Type, kind schema.GroupVersionKind) client.ObjectList {
+// newList returns an empty list to read a version of the kind into. ConfigMaps come without their data.
+func (s *source) newList(version string) client.ObjectList {
 	var list client.ObjectList = &unstructured.UnstructuredList{}
-	kind.Kind += "List"
-	if t.Kind == objects.KindConfigMap {
+	kind := schema.GroupVersionKind{Group: s.Group, Version: version, Kind: s.Name + "List"}
+	if s.Kind == objects.KindConfigMap {
 		list = &metav1.PartialObjectMetadataList{}
-	} else if t.FromAPI != nil {
-		list = newTyped[client.ObjectList](m.Client.Scheme(), kind)
+	} else if s.FromAPI != nil {
+		list = newTyped[client.ObjectList](s.mirror.Client.Scheme(), kind)
 	}
 	list.GetObjectKind().SetGroupVersionKind(kind)
 	return list
@@ -92,7 +69,7 @@ func (m *Mirror) newList(t *objects.Type, kind schema.GroupVersionKind) client.O
 
 // newObject returns an empty object to read a workload or a ConfigMap into.
 func (m *Mirror) newObject(ref objects.Ref) client.Object {
-	t := ref.Kind.Type()
+	t := m.kinds[ref.Kind]
 	kind := schema.GroupVersionKind{Group: t.Group, Version: t.Versions[0], Kind: t.Name}
 	var object client.Object = &unstructured.Unstructured{}
 	if t.FromAPI != nil {

@@ -2,6 +2,9 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -9,7 +12,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
-// unfetched stands for a ConfigMap that no budget has asked for since it last changed.
+// unfetched stands for a ConfigMap that no budget has asked for since it was last listed or changed.
 type unfetched struct{ objects.ConfigMap }
 
 func newUnfetched(meta *metav1.ObjectMeta) *unfetched {
@@ -26,54 +29,79 @@ func (u *unfetched) Keys() []string { return append(u.ConfigMap.Keys(), unfetche
 
 func unfetchedKey(namespace string) string { return "unfetched in " + namespace }
 
-// Get implements objects.Lookup.
-func (m *Mirror) Get(ref objects.Ref) objects.Object { return m.fetched(m.Store.Get(ref)) }
-
-// Find implements objects.Lookup.
-func (m *Mirror) Find(kind objects.Kind, key string) []objects.Object {
-	found := m.Store.Find(kind, key)
-	kept := found[:0]
-	for _, object := range found {
-		if object = m.fetched(object); object != nil {
-			kept = append(kept, object)
-		}
-	}
-	return kept
-}
-
-// fetched returns an object with its data. If that cannot be had, Problem says why.
-func (m *Mirror) fetched(object objects.Object) objects.Object {
-	stub, needsFetch := object.(*unfetched)
-	if !needsFetch {
-		return object
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+// fetch reads a ConfigMap with its data.
+func (m *Mirror) fetch(ctx context.Context, stub *unfetched) (objects.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	m.prefetchOnce(ctx, stub.Namespace)
-	if whole, done := m.Store.Get(stub.Ref).(*objects.ConfigMap); done {
-		return whole
-	}
 	live := m.newObject(stub.Ref)
 	// With a version, the API server answers from its cache.
 	cached := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: stub.ResourceVersion}}
-	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(live), live, cached); client.IgnoreNotFound(err) != nil {
-		failed := stub.ConfigMap
-		failed.Problem = explain(err, "get", stub.Kind.Type())
-		return &failed
-	} else if err != nil {
-		return nil
+	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(live), live, cached); err != nil {
+		return nil, err
 	}
-	whole := convert(stub.Kind.Type(), live)
-	m.fill(whole)
-	return whole
+	return m.fill(live), nil
 }
 
 // fill puts a ConfigMap in the place of its stub. Nobody is told, since whoever
 // asked for the stub fetched it too. Another version is left to the watch.
-func (m *Mirror) fill(whole objects.Object) {
-	m.writing.Lock()
-	defer m.writing.Unlock()
-	if stub, ok := m.Store.Get(whole.Metadata().Ref).(*unfetched); ok && stub.ResourceVersion == whole.Metadata().ResourceVersion {
+func (m *Mirror) fill(live client.Object) objects.Object {
+	whole := convert(m.kinds[objects.KindConfigMap].Type, live)
+	ref := whole.Metadata().Ref
+	source := m.sourceOf(ref)
+	source.mutex.Lock()
+	defer source.mutex.Unlock()
+	if stub, ok := m.Get(ref).(*unfetched); ok && stub.ResourceVersion == live.GetResourceVersion() {
 		m.Put(whole)
 	}
+	m.fetches.forgetFailure(ref)
+	return whole
+}
+
+// forgetConfigMap drops what is kept about a deleted ConfigMap, and with the last one, about its namespace.
+func (m *Mirror) forgetConfigMap(ref objects.Ref) {
+	m.fetches.forgetFailure(ref)
+	if m.Count(objects.KindConfigMap, unfetchedKey(ref.Namespace)) == 0 {
+		m.fetches.prefetchAgain(ref.Namespace)
+	}
+}
+
+// fetches is what evaluations share about the fetching of ConfigMaps.
+type fetches struct {
+	mutex sync.Mutex
+	// prefetched has a channel for each namespace whose prefetch has begun, and closes it at its end.
+	prefetched   map[string]chan struct{}
+	failingSince map[objects.Ref]time.Time
+}
+
+// beginPrefetch reports whether the caller is the first to ask, and so must close done.
+func (f *fetches) beginPrefetch(namespace string) (done chan struct{}, first bool) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if first = f.prefetched[namespace] == nil; first {
+		f.prefetched[namespace] = make(chan struct{})
+	}
+	return f.prefetched[namespace], first
+}
+
+// prefetchAgain forgets the prefetch of a namespace, or of all.
+func (f *fetches) prefetchAgain(namespace string) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	maps.DeleteFunc(f.prefetched, func(other string, _ chan struct{}) bool { return namespace == "" || other == namespace })
+}
+
+// noteFailure returns for how long the fetches of a ConfigMap have failed.
+func (f *fetches) noteFailure(ref objects.Ref) time.Duration {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.failingSince[ref].IsZero() {
+		f.failingSince[ref] = time.Now()
+	}
+	return time.Since(f.failingSince[ref])
+}
+
+func (f *fetches) forgetFailure(ref objects.Ref) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	delete(f.failingSince, ref)
 }

@@ -4,15 +4,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -25,64 +25,122 @@ import (
 // requestTimeout bounds each request but a watch.
 const requestTimeout = time.Minute
 
-// Mirror is a copy of what is read of a cluster.
+// DefaultStaleAfter outlasts a passing fault of the API server.
+const DefaultStaleAfter = 3 * time.Minute
+
+// Options configures a Mirror.
+type Options struct {
+	// Namespaces limits what is read. Empty means all.
+	Namespaces []string
+	// StaleAfter is how long reads may fail before their objects count as unreadable.
+	StaleAfter time.Duration
+	// Required is a kind that nothing can go on without. The mirror has not synced
+	// until it is listed, and its objects stay even if it is forbidden later.
+	Required objects.Kind
+}
+
+// Mirror is a copy of what is read of a cluster. Its Store holds only the names
+// of most ConfigMaps; Lookup fetches their data.
 type Mirror struct {
 	*objects.Store
 	// Client goes to the API server, never to the copy.
-	Client client.WithWatch
-	// OnChange is called with the questions whose answers a change alters, and
-	// OnAccessChange when a kind becomes readable or stops being so. Set them before Watch.
-	OnChange       func(keys []objects.Key)
+	Client client.Client
+	// OnChange is called with an object before and after a change; one may be nil.
+	// It must not block, and of the mirror it may use only the Store.
+	// OnAccessChange is called when a kind becomes readable or stops being so.
+	// Set both before Watch.
+	OnChange       func(before, after objects.Object)
 	OnAccessChange func()
 
-	discovery rest.Interface
-	// writing keeps the comparison of two versions together with the change that follows.
-	writing sync.Mutex
-
-	mutex         sync.RWMutex
-	sources       map[objects.Kind][]*source
-	prefetched    map[string]*sync.Once
+	options       Options
+	watcher       client.WithWatch
+	discovery     rest.Interface
+	kinds         map[objects.Kind]*resource
+	fetches       fetches
 	accessChanges atomic.Int64
 }
 
-// New returns an empty mirror of some namespaces, or of all if none is given.
-func New(config *rest.Config, namespaces []string) (*Mirror, error) {
+// resource is one kind, with a source for each namespace that it is read in.
+type resource struct {
+	*objects.Type
+	sources []*source
+	// crdExists is true while the watch of CRDs shows the kind's.
+	crdExists atomic.Bool
+}
+
+// New returns an empty mirror of some kinds.
+func New(config *rest.Config, types []*objects.Type, options Options) (*Mirror, error) {
+	options.StaleAfter = cmp.Or(options.StaleAfter, DefaultStaleAfter)
+	m := &Mirror{
+		Store: objects.NewStore(), options: options, kinds: map[objects.Kind]*resource{},
+		OnChange: func(_, _ objects.Object) {}, OnAccessChange: func() {},
+		fetches: fetches{prefetched: map[string]chan struct{}{}, failingSince: map[objects.Ref]time.Time{}},
+	}
+	for _, t := range types {
+		m.kinds[t.Kind] = &resource{Type: t}
+		m.setSources(m.kinds[t.Kind], options.Namespaces)
+	}
+
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // The API server's own priority and fairness paces requests.
 	config.WarningHandler = rest.NoWarnings{}
-	api, err := client.NewWithWatch(config, client.Options{Scheme: NewScheme(), Mapper: newMapper(), FieldOwner: v1alpha1.FieldManager})
-	if err != nil {
+	watchConfig := rest.CopyConfig(config)
+	watchConfig.Timeout = 0 // A watch that is cut short costs a list.
+	clientOptions := client.Options{Scheme: NewScheme(), Mapper: newMapper(types), FieldOwner: v1alpha1.FieldManager}
+	api, apiErr := client.New(config, clientOptions)
+	watcher, watcherErr := client.NewWithWatch(watchConfig, clientOptions)
+	discoverer, discoveryErr := discovery.NewDiscoveryClientForConfig(config)
+	if err := cmp.Or(apiErr, watcherErr, discoveryErr); err != nil {
 		return nil, fmt.Errorf("cannot create a client: %w", err)
 	}
-	discoverer, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("cannot create a client: %w", err)
-	}
-	m := &Mirror{
-		Store: objects.NewStore(), Client: api, discovery: discoverer.RESTClient(),
-		sources: map[objects.Kind][]*source{}, prefetched: map[string]*sync.Once{},
-		OnChange: func([]objects.Key) {}, OnAccessChange: func() {},
-	}
-	for _, t := range objects.Types {
-		m.sources[t.Kind] = newSources(t, namespaces)
-	}
+	m.Client, m.watcher, m.discovery = api, watcher, discoverer.RESTClient()
 	return m, nil
 }
 
-// Live implements objects.Lookup.
-func (*Mirror) Live() bool { return true }
+func (m *Mirror) setSources(kind *resource, namespaces []string) {
+	if kind.ClusterScoped || len(namespaces) == 0 {
+		namespaces = []string{""}
+	}
+	kind.sources = nil
+	for _, namespace := range namespaces {
+		kind.sources = append(kind.sources, &source{resource: kind, mirror: m, namespace: namespace, wake: make(chan struct{}, 1)})
+	}
+}
 
-// Holds implements objects.Lookup.
-func (*Mirror) Holds(objects.Kind) bool { return true }
+// sourceOf returns the source that an object belongs to, or nil.
+func (m *Mirror) sourceOf(ref objects.Ref) *source {
+	for _, source := range m.kinds[ref.Kind].sources {
+		if source.covers(ref.Namespace) {
+			return source
+		}
+	}
+	return nil
+}
 
-// Unreadable implements objects.Lookup.
+// Watch keeps the copy up to date until the context ends.
+func (m *Mirror) Watch(ctx context.Context, log logr.Logger) {
+	var group sync.WaitGroup
+	for _, kind := range m.kinds {
+		for _, source := range kind.sources {
+			group.Go(func() { source.run(logr.NewContext(ctx, log.WithValues("resource", source.groupResource().String()))) })
+		}
+	}
+	group.Go(func() { m.watchCRDs(ctx) })
+	group.Wait()
+}
+
+// Unreadable is objects.Lookup's. Objects that were read before may still be there.
 func (m *Mirror) Unreadable(kind objects.Kind, namespace string) string {
-	m.mutex.RLock()
-	defer m.mutex.RUnlock()
-	sources := m.sources[kind]
-	for _, source := range sources {
-		if source.namespace == "" || source.namespace == namespace || source.absent {
-			return source.unreadable
+	if m.kinds[kind] == nil { // Its objects are put in the store by the caller.
+		return ""
+	}
+	for _, source := range m.kinds[kind].sources {
+		access := source.access.Load()
+		switch {
+		case access != nil && (source.covers(namespace) || access.absent):
+			return access.unreadable
+		case source.covers(namespace):
+			return "they have not been read yet"
 		}
 	}
 	if namespace == "" {
@@ -91,84 +149,36 @@ func (m *Mirror) Unreadable(kind objects.Kind, namespace string) string {
 	return "it is not among the namespaces that are read"
 }
 
-// Settled reports whether every kind has been read, or is known to be unreadable.
-// Until then, an evaluation could miss a route and turn green.
-func (m *Mirror) Settled() bool {
-	m.mutex.RLock()
-	defer m.mutex.RUnlock()
-	for _, sources := range m.sources {
-		if slices.ContainsFunc(sources, func(s *source) bool { return !s.settled }) {
-			return false
+// HasSynced reports whether every kind has been read, or is known to be absent or
+// unreadable. Once true, it stays so.
+func (m *Mirror) HasSynced() bool {
+	for _, kind := range m.kinds {
+		for _, source := range kind.sources {
+			if source.access.Load() == nil {
+				return false
+			}
 		}
 	}
 	return true
 }
 
-// AwaitSettled waits until the mirror is Settled, and reports false if the context ends first.
-func (m *Mirror) AwaitSettled(ctx context.Context) bool {
+// WaitForSync waits until the mirror HasSynced, and reports false if the context ends first.
+func (m *Mirror) WaitForSync(ctx context.Context) bool {
 	const poll = 20 * time.Millisecond
-	return m.Settled() || wait.PollUntilContextCancel(ctx, poll, false, func(context.Context) (bool, error) { return m.Settled(), nil }) == nil
+	return wait.PollUntilContextCancel(ctx, poll, true, func(context.Context) (bool, error) { return m.HasSynced(), nil }) == nil
 }
 
-// AccessChanges counts the calls of OnAccessChange. An evaluation during which it
-// changed may have taken what became unreadable for absent.
-func (m *Mirror) AccessChanges() int64 { return m.accessChanges.Load() }
-
-// Set stores an object whatever its version, and tells OnChange.
-func (m *Mirror) Set(object objects.Object) { m.changed(m.Put(object), object) }
-
-// Remove deletes an object, and tells OnChange.
-func (m *Mirror) Remove(ref objects.Ref) {
-	m.writing.Lock()
-	defer m.writing.Unlock()
-	m.changed(m.Delete(ref), nil)
-}
-
-// observe stores an object unless a newer version is there: answers to our own
-// requests overtake the watch. It reports whether anything changed.
-func (m *Mirror) observe(object objects.Object, add bool) bool {
-	m.writing.Lock()
-	defer m.writing.Unlock()
-	old := m.Store.Get(object.Metadata().Ref)
-	if old == nil && !add || old != nil && !isNewer(object.Metadata().ResourceVersion, old.Metadata().ResourceVersion) {
-		return false
+// Ready says why the mirror cannot be worked with, if so.
+func (m *Mirror) Ready() error {
+	if !m.HasSynced() {
+		return errors.New("the cluster has not been read yet")
 	}
-	m.Set(object)
-	return true
-}
-
-// isNewer reports whether one resource version of an object comes after another.
-func isNewer(version, than string) bool {
-	order, err := resourceversion.CompareResourceVersion(version, than)
-	return order > 0 || err != nil && version != than
-}
-
-func (m *Mirror) changed(versions ...objects.Object) {
-	var keys []objects.Key
-	for _, object := range versions {
-		if object == nil {
-			continue
-		}
-		ref := object.Metadata().Ref
-		keys = append(keys, ref.Key())
-		for _, text := range object.Keys() {
-			keys = append(keys, objects.Key{Kind: ref.Kind, Text: text})
+	if required := m.kinds[m.options.Required]; required != nil {
+		for _, source := range required.sources {
+			if reason := source.access.Load().unreadable; reason != "" {
+				return errors.New(reason)
+			}
 		}
 	}
-	if len(keys) > 0 {
-		m.OnChange(keys)
-	}
-}
-
-// Refresh reads an object live, and reports whether the copy was behind.
-func (m *Mirror) Refresh(ctx context.Context, ref objects.Ref) (bool, error) {
-	object := m.newObject(ref)
-	if err := m.Client.Get(ctx, client.ObjectKeyFromObject(object), object); apierrors.IsNotFound(err) {
-		behind := m.Store.Get(ref) != nil
-		m.Remove(ref)
-		return behind, nil
-	} else if err != nil {
-		return false, err
-	}
-	return m.observe(convert(ref.Kind.Type(), object), ref.Kind == objects.KindConfigMap), nil
+	return nil
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -15,24 +14,28 @@ import (
 // maxLeftOut bounds the names in a list's selector, which goes into a URL.
 const maxLeftOut = 100
 
-func (m *Mirror) prefetchOnce(ctx context.Context, namespace string) {
-	m.mutex.Lock()
-	if m.prefetched[namespace] == nil {
-		m.prefetched[namespace] = &sync.Once{}
+func (l *Lookup) prefetchOnce(namespace string) {
+	done, first := l.mirror.fetches.beginPrefetch(namespace)
+	if first {
+		l.prefetch(namespace)
+		close(done)
 	}
-	once := m.prefetched[namespace]
-	m.mutex.Unlock()
-	once.Do(func() { m.prefetch(ctx, namespace) })
+	select {
+	case <-done:
+	case <-l.ctx.Done():
+	}
 }
 
 // prefetch lists the ConfigMaps of a namespace that hold workloads' variables, to
 // spare a request for each. The others may be large, so they are left out by name.
-func (m *Mirror) prefetch(ctx context.Context, namespace string) {
-	stubs := m.Store.Find(objects.KindConfigMap, unfetchedKey(namespace))
+func (l *Lookup) prefetch(namespace string) {
+	ctx, cancel := context.WithTimeout(l.ctx, requestTimeout)
+	defer cancel()
+	stubs := l.mirror.Find(objects.KindConfigMap, unfetchedKey(namespace))
 	var leftOut []fields.Selector
 	for _, stub := range stubs {
 		name := stub.Metadata().Name
-		if !slices.ContainsFunc(objects.Referencing(m, namespace, name), func(w *objects.Workload) bool { return !slices.Contains(w.Pod.Mounted, name) }) {
+		if !slices.ContainsFunc(objects.Referencing(l, namespace, name), func(w *objects.Workload) bool { return !slices.Contains(w.Pod.Mounted, name) }) {
 			leftOut = append(leftOut, fields.OneTermNotEqualSelector("metadata.name", name))
 		}
 	}
@@ -43,11 +46,11 @@ func (m *Mirror) prefetch(ctx context.Context, namespace string) {
 	// If this fails, each is fetched on its own, which reports what is wrong.
 	_ = eachPage(func(token string) (string, error) {
 		var page corev1.ConfigMapList
-		if err := m.Client.List(ctx, &page, client.InNamespace(namespace), selector, client.Limit(pageSize), client.Continue(token)); err != nil {
+		if err := l.mirror.Client.List(ctx, &page, client.InNamespace(namespace), selector, client.Limit(pageSize), client.Continue(token)); err != nil {
 			return "", err
 		}
 		for i := range page.Items {
-			m.fill(convert(objects.KindConfigMap.Type(), &page.Items[i]))
+			l.mirror.fill(&page.Items[i])
 		}
 		return page.Continue, nil
 	})

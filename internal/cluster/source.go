@@ -1,157 +1,138 @@
 package cluster
 
 import (
-	"context"
-	"errors"
-	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
-// source is one kind in one namespace, or in all.
+// source is the part of the store that holds one kind in one namespace, or in all.
+// It merges lists, watch events and the responses to our own requests, which
+// arrive in any order.
 type source struct {
-	*objects.Type
+	*resource
+	mirror    *Mirror
 	namespace string
 	// wake is signalled when the kind's CRD changes.
 	wake chan struct{}
 
-	// Mirror.mutex guards the rest.
-	settled    bool
-	absent     bool
-	unreadable string
+	// access is nil until the source has synced.
+	access atomic.Pointer[access]
+	// failingSince and refusedSince belong to the goroutine that lists.
+	failingSince, refusedSince time.Time
+
+	// mutex keeps the comparison of two versions together with the change that follows.
+	mutex sync.Mutex
+	// version is the resource version up to which the list and the watch have delivered everything.
+	version string
+	// answered holds the objects that responses have brought during a list, and is nil otherwise.
+	answered map[objects.Ref]bool
 }
 
-func newSources(t *objects.Type, namespaces []string) (sources []*source) {
-	if t.ClusterScoped || len(namespaces) == 0 {
-		namespaces = []string{""}
-	}
-	for _, namespace := range namespaces {
-		sources = append(sources, &source{Type: t, namespace: namespace, wake: make(chan struct{}, 1)})
-	}
-	return sources
+func (s *source) covers(namespace string) bool { return s.namespace == "" || s.namespace == namespace }
+
+// beginList must come before the list's first request.
+func (s *source) beginList() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.answered = map[objects.Ref]bool{}
 }
 
-// Load reads the cluster once. A kind that may not be listed everywhere is
-// listed in the given namespaces instead, which is all that many auditors may do.
-func (m *Mirror) Load(ctx context.Context, fallback []string) error {
-	var group errgroup.Group
-	for _, t := range objects.Types {
-		group.Go(func() error {
-			err := m.load(ctx, t.Kind)
-			if apierrors.IsForbidden(err) && !t.ClusterScoped && len(fallback) > 0 {
-				m.mutex.Lock()
-				m.sources[t.Kind] = newSources(t, fallback)
-				m.mutex.Unlock()
-				err = m.load(ctx, t.Kind)
-			}
-			if err != nil && !isRefusal(err) {
-				return fmt.Errorf("cannot read the cluster: %w", err)
-			}
-			return nil
-		})
+// replace makes the source hold what was listed. It goes by content, since a restore
+// of etcd turns resource versions back, and then gives them out a second time.
+func (s *source) replace(listed []objects.Object, version string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	keep := make(map[objects.Ref]bool, len(listed))
+	for ref := range s.answered {
+		keep[ref] = isNewer(versionOf(s.mirror.Get(ref)), version)
 	}
-	return group.Wait()
-}
-
-func (m *Mirror) load(ctx context.Context, kind objects.Kind) (last error) {
-	m.mutex.RLock()
-	sources := m.sources[kind]
-	m.mutex.RUnlock()
-	for _, source := range sources {
-		_, _, err := m.list(ctx, source)
-		if err != nil && !isRefusal(err) {
-			return err
+	for _, object := range listed {
+		ref := object.Metadata().Ref
+		if !keep[ref] && !reflect.DeepEqual(s.mirror.Get(ref), object) {
+			s.put(object)
 		}
-		m.settle(source, err)
-		last = err
+		keep[ref] = true
 	}
-	return last
-}
-
-// isRefusal reports whether the API server answered, and asking again at once would not help.
-func isRefusal(err error) bool {
-	return isAbsent(err) || apierrors.IsForbidden(err) || apierrors.IsInternalError(err)
-}
-
-func isAbsent(err error) bool { return errors.Is(err, errNotServed) || apierrors.IsNotFound(err) }
-
-// explain words a failed read without anything that changes from one try to the next.
-func explain(err error, verb string, t *objects.Type) string {
-	resource := schema.GroupResource{Group: t.Group, Resource: t.Resource}
-	if apierrors.IsForbidden(err) {
-		return fmt.Sprintf("no permission to %s %s", verb, resource)
-	}
-	return fmt.Sprintf("the API server fails to %s %s", verb, resource)
-}
-
-// settle notes how listing a source ended. What cannot be read is forgotten, as
-// it would be unknown after a restart.
-func (m *Mirror) settle(source *source, err error) {
-	absent, unreadable := isAbsent(err), ""
-	if err != nil && !absent {
-		unreadable = explain(err, "list and watch", source.Type)
-	}
-	m.mutex.Lock()
-	changed := source.absent != absent || source.unreadable != unreadable
-	source.settled, source.absent, source.unreadable = true, absent, unreadable
-	if changed {
-		m.accessChanges.Add(1)
-	}
-	m.mutex.Unlock()
-	if err != nil { // Only now, or the objects would seem to be deleted.
-		m.retain(source, nil)
-	}
-	if changed {
-		m.OnAccessChange()
-	}
-}
-
-// list brings the copy of a source up to date, and returns where to watch from.
-func (m *Mirror) list(ctx context.Context, source *source) (kind schema.GroupVersionKind, version string, err error) {
-	if kind, err = m.served(ctx, source.Type); err != nil {
-		return kind, "", err
-	}
-	listed := map[objects.Ref]bool{}
-	err = eachPage(func(token string) (string, error) {
-		page, err := m.page(ctx, source, kind, token)
-		if err != nil {
-			return "", err
+	for _, object := range s.mirror.All(s.Kind) {
+		if ref := object.Metadata().Ref; s.covers(ref.Namespace) && !keep[ref] {
+			s.remove(ref)
 		}
-		for _, object := range page.objects {
-			listed[object.Metadata().Ref] = true
-			m.relist(object)
-		}
-		version = page.ResourceVersion
-		return page.Continue, nil
-	})
-	if err != nil {
-		return kind, "", err
 	}
-	m.retain(source, listed)
-	return kind, version, nil
-}
-
-// relist trusts a list even over a newer version, since a restore of etcd turns versions back.
-func (m *Mirror) relist(object objects.Object) {
-	m.writing.Lock()
-	defer m.writing.Unlock()
-	if old := m.Store.Get(object.Metadata().Ref); old == nil || old.Metadata().ResourceVersion != object.Metadata().ResourceVersion {
-		m.Set(object)
+	s.version, s.answered = version, nil
+	if s.Kind == objects.KindConfigMap {
+		s.mirror.fetches.prefetchAgain(s.namespace)
 	}
 }
 
-// retain removes the objects of a source that are not listed.
-func (m *Mirror) retain(source *source, listed map[objects.Ref]bool) {
-	if !m.Store.Holds(source.Kind) {
+// applyEvent takes a watch event, unless a response has overtaken it.
+func (s *source) applyEvent(object client.Object, deleted bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	ref := objects.Ref{Kind: s.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+	s.version = object.GetResourceVersion()
+	switch held := versionOf(s.mirror.Get(ref)); {
+	case deleted && !isNewer(held, s.version):
+		s.remove(ref)
+	case !deleted && isNewer(s.version, held):
+		s.put(convert(s.Type, object))
+	}
+}
+
+// applyResponse takes an object from a response, unless the watch has passed its
+// version. It may have been deleted since, and nothing would remove it again.
+func (s *source) applyResponse(object objects.Object) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	meta := object.Metadata()
+	if !isNewer(meta.ResourceVersion, s.version) || !isNewer(meta.ResourceVersion, versionOf(s.mirror.Get(meta.Ref))) {
 		return
 	}
-	for _, object := range m.All(source.Kind) {
-		if ref := object.Metadata().Ref; !listed[ref] && (source.namespace == "" || ref.Namespace == source.namespace) {
-			m.Remove(ref)
-		}
+	s.put(object)
+	if s.answered != nil {
+		s.answered[meta.Ref] = true
 	}
+}
+
+// applyNotFound removes the version of an object that was held before a request
+// failed to find it. Any other version may have been created since.
+func (s *source) applyNotFound(ref objects.Ref, version string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if versionOf(s.mirror.Get(ref)) == version {
+		s.remove(ref)
+	}
+}
+
+func (s *source) put(object objects.Object) { s.mirror.OnChange(s.mirror.Put(object), object) }
+
+func (s *source) remove(ref objects.Ref) {
+	before := s.mirror.Delete(ref)
+	if before == nil {
+		return
+	}
+	if s.Kind == objects.KindConfigMap {
+		s.mirror.forgetConfigMap(ref)
+	}
+	s.mirror.OnChange(before, nil)
+}
+
+// versionOf returns an object's resource version, or "" for nil.
+func versionOf(object objects.Object) string {
+	if object == nil {
+		return ""
+	}
+	return object.Metadata().ResourceVersion
+}
+
+// isNewer reports whether one resource version comes after another. "" comes before all.
+func isNewer(version, than string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, than)
+	return order > 0 || err != nil && version != "" && version != than
 }
