@@ -5,10 +5,8 @@ package controllers
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -27,37 +25,30 @@ const (
 
 type reconciler struct {
 	Options
-	budgets  client.Client
+	budgets  budgetCache
 	mirror   *cluster.Mirror
 	watches  *watches
 	restarts *restarts
 	turns    *turns
 	metrics  *metrics
-	// replaced holds, for each budget, the resource version that the last status write replaced.
-	replaced sync.Map
 }
 
 // Reconcile evaluates one budget, delivers what may be delivered now, and reports.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if !r.mirror.AwaitSettled(ctx) {
+	if !r.mirror.WaitForSync(ctx) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
-	budget := &v1alpha1.TimeoutBudget{}
-	if err := r.budgets.Get(ctx, request.NamespacedName, budget); err != nil {
-		if apierrors.IsNotFound(err) {
-			r.forget(request.NamespacedName)
-		}
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	if replaced, _ := r.replaced.Load(request.NamespacedName); replaced == budget.ResourceVersion {
-		return reconcile.Result{}, nil // The cache is behind our own write, whose event is on its way.
+	budget := r.budgets.get(request.NamespacedName)
+	if budget == nil {
+		r.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
 	}
 
-	view := r.watches.track(request.NamespacedName, r.mirror)
+	view := r.watches.track(request.NamespacedName)
 	defer view.commit()
 	result, outcome := r.converge(ctx, budget, view)
 	if outcome.superseded {
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, outcome.err
 	}
 	status := r.status(ctx, result, outcome)
 	r.metrics.record(result, &status, outcome)
@@ -68,7 +59,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 // nextVisit returns how soon to look again for what no event will tell of, or 0.
-func (r *reconciler) nextVisit(result *evaluate.Result, outcome *outcome, view *view) time.Duration {
+func (r *reconciler) nextVisit(result *evaluate.Result, outcome *outcome, view *trackingLookup) time.Duration {
 	if budget := client.ObjectKeyFromObject(result.Budget); outcome.queued {
 		outcome.revisit(r.turns.join(budget))
 	} else {
@@ -85,13 +76,14 @@ func (r *reconciler) nextVisit(result *evaluate.Result, outcome *outcome, view *
 
 // converge evaluates and delivers until a pass changes nothing, so that the
 // status describes the workloads as they now are.
-func (r *reconciler) converge(ctx context.Context, budget *v1alpha1.TimeoutBudget, view *view) (*evaluate.Result, *outcome) {
+func (r *reconciler) converge(ctx context.Context, budget *v1alpha1.TimeoutBudget, view *trackingLookup) (*evaluate.Result, *outcome) {
 	var last *outcome
 	for pass := 1; ; pass++ {
-		now, access := time.Now().UTC().Truncate(time.Millisecond), r.mirror.AccessChanges()
+		now, lookup := time.Now().UTC().Truncate(time.Millisecond), r.mirror.Lookup(ctx)
+		view.Lookup = lookup
 		result := evaluate.Budget(budget, view, evaluate.Options{Proxies: r.Proxies, Now: now})
-		if r.mirror.AccessChanges() != access {
-			return result, &outcome{superseded: true}
+		if err := lookup.Err(); err != nil {
+			return result, &outcome{superseded: true, err: err}
 		}
 		if last != nil && last.err != nil { // What failed waits for the back-off.
 			return result, last
@@ -113,5 +105,4 @@ func (r *reconciler) forget(budget types.NamespacedName) {
 	r.watches.forget(budget)
 	r.metrics.forget(budget)
 	r.turns.leave(budget)
-	r.replaced.Delete(budget)
 }

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
@@ -95,21 +94,18 @@ func compliance(result *evaluate.Result) metav1.Condition {
 
 // writeStatus writes a status that differs, and records Events for what changed.
 func (r *reconciler) writeStatus(ctx context.Context, budget *v1alpha1.TimeoutBudget, status v1alpha1.Status) error {
-	before, version := budget.Status, budget.ResourceVersion
+	before := budget.Status
 	cached := status
 	if cached.Report = digestOf(status.Report); equality.Semantic.DeepEqual(before, cached) {
 		return nil
 	}
 	budget.Status = status
-	err := r.budgets.Status().Update(ctx, budget)
+	err := r.budgets.updateStatus(ctx, budget)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return nil // The event for that change brings the budget back.
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the status: %w", err)
-	}
-	if budget.ResourceVersion != version {
-		r.replaced.Store(client.ObjectKeyFromObject(budget), version)
 	}
 	r.announceStatus(ctx, budget, &before)
 	return nil

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -52,7 +53,7 @@ func (d *delivery) counts(unit *unit, together bool) bool {
 func (d *delivery) tooManyRolling(unit *unit) bool {
 	rolling := 0
 	for _, kind := range objects.WorkloadKinds {
-		for _, workload := range objects.Find[*objects.Workload](d.mirror, kind, objects.RollingKey) {
+		for _, workload := range objects.Find[*objects.Workload](d.mirror.Lookup(context.Background()), kind, objects.RollingKey) {
 			age := d.now.Sub(settings.ReadRecord(&workload.Meta).LastChange())
 			if workload.Ref != unit.Ref && age.Abs() < rolloutLease && workload.Progress.Held == "" {
 				rolling++

@@ -87,7 +87,7 @@ func (d *delivery) confirm(ctx context.Context, target *objects.Meta) bool {
 
 // failWrite starts over if the write only lost a race, and reports it otherwise.
 func (d *delivery) failWrite(ctx context.Context, ref objects.Ref, workload *objects.Workload, err error) {
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || workload != nil && apierrors.IsNotFound(err) {
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) && (workload != nil || d.mirror.Get(ref) != nil) {
 		if _, err = d.mirror.Refresh(ctx, ref); err == nil {
 			d.behind = true
 			return

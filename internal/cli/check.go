@@ -34,7 +34,11 @@ too), and 2 if the input cannot be read or holds no budget.`,
 		if err != nil {
 			return err
 		}
-		document := report.NewDocument(judge(command, in, evaluate.Options{Proxies: flags.proxies, Now: time.Now()}, report.NewBudgetDocument))
+		budgets, err := judge(command, in, evaluate.Options{Proxies: flags.proxies, Now: time.Now()}, report.NewBudgetDocument)
+		if err != nil {
+			return err
+		}
+		document := report.NewDocument(budgets)
 		document.Strict, document.Version = *strict, Version()
 		out := command.OutOrStdout()
 		writers := map[string]writer[*report.Document]{"text": paletteFor(out).Text, "json": report.JSON, "sarif": report.SARIF, "junit": report.JUnit, "github": report.GitHub}

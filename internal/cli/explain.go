@@ -38,7 +38,10 @@ that an auditor can file. Findings do not change the exit code; use check for th
 			return fmt.Errorf("no TimeoutBudget is named %q", *name)
 		}
 		results := &report.Report{Version: Version(), Time: time.Now(), Input: flags.origin(paths)}
-		results.Budgets = judge(command, in, evaluate.Options{Proxies: flags.proxies, Now: results.Time}, func(whole report.Budget) report.Budget { return whole })
+		results.Budgets, err = judge(command, in, evaluate.Options{Proxies: flags.proxies, Now: results.Time}, func(whole report.Budget) report.Budget { return whole })
+		if err != nil {
+			return err
+		}
 		writers := map[string]writer[*report.Report]{"text": report.Explain, "html": report.HTML, "mermaid": report.Mermaid}
 		return writers[output.value](command.OutOrStdout(), results)
 	}

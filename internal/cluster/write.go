@@ -24,7 +24,7 @@ func (m *Mirror) patch(ctx context.Context, ref objects.Ref, patch client.Patch)
 	if err := m.Client.Patch(ctx, object, patch); err != nil {
 		return err
 	}
-	m.observe(convert(ref.Kind.Type(), object), false)
+	m.Observe(ref.Kind, object)
 	return nil
 }
 
@@ -38,7 +38,7 @@ func (m *Mirror) ApplyConfigMap(ctx context.Context, target *settings.ConfigMapT
 		if err := m.Client.Create(ctx, created); err != nil {
 			return err
 		}
-		m.observe(convert(target.Kind.Type(), created), true)
+		m.Observe(target.Kind, created)
 		return nil
 	}
 	meta.ResourceVersion = target.Existing.ResourceVersion

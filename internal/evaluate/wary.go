@@ -35,6 +35,9 @@ func (w wary) Find(kind objects.Kind, key string) []objects.Object {
 }
 
 func (w wary) note(meta *objects.Meta) {
+	if meta.File == nil { // A cluster's objects stay when their kind can no longer be read.
+		w.observer.noteUnreadable(w.service, meta.Namespace, meta.Kind)
+	}
 	if meta.Problem == "" {
 		return
 	}
