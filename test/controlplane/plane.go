@@ -86,7 +86,7 @@ func Start(options Options) (_ *Plane, err error) {
 }
 
 func (p *Plane) configure(options Options) error {
-	server, etcd := p.environment.ControlPlane.GetAPIServer(), &envtest.Etcd{}
+	server, etcd := p.environment.ControlPlane.GetAPIServer(), &envtest.Etcd{DataDir: filepath.Join(p.Folder, "etcd")}
 	var serverErr, etcdErr, kubectlErr error
 	server.Path, serverErr = Tool("kube-apiserver")
 	etcd.Path, etcdErr = Tool("etcd")
