@@ -12,7 +12,7 @@ const workersPerNamespace = workers / 3
 // namespaceLimit bounds the reconciles that one namespace has under way. No worker waits
 // for it: a budget that finds no room is set aside, and woken when another is done.
 type namespaceLimit struct {
-	wake func(types.NamespacedName)
+	wake func(...types.NamespacedName)
 
 	mutex  sync.Mutex
 	active map[string]int
@@ -21,7 +21,7 @@ type namespaceLimit struct {
 	isWaiting map[types.NamespacedName]bool
 }
 
-func newNamespaceLimit(wake func(types.NamespacedName)) *namespaceLimit {
+func newNamespaceLimit(wake func(...types.NamespacedName)) *namespaceLimit {
 	return &namespaceLimit{wake: wake, active: map[string]int{}, waiting: map[string][]types.NamespacedName{}, isWaiting: map[types.NamespacedName]bool{}}
 }
 

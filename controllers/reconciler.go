@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,14 +17,13 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
 	"timeoutbudget.dev/timeoutbudget/internal/delivery"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // unreadPoll is how soon to ask again for a ConfigMap that could not be fetched.
 const unreadPoll = 10 * time.Second
 
 type reconciler struct {
-	budgets    client.Client
+	budgets    budgetCache
 	mirror     *cluster.Mirror
 	watches    *watches
 	deliverer  *delivery.Deliverer
@@ -34,20 +31,19 @@ type reconciler struct {
 	namespaces *namespaceLimit
 	queue      *rolloutQueue
 	metrics    *metrics
-	// replaced holds, for each budget, the resource version that the last status write replaced.
-	replaced sync.Map
 }
 
-func newReconciler(options Options, budgets client.Client, mirror *cluster.Mirror) *reconciler {
+func newReconciler(options Options, mirror *cluster.Mirror) *reconciler {
+	budgets := budgetCache{mirror}
 	r := &reconciler{
 		budgets: budgets,
 		mirror:  mirror,
-		watches: newWatches(),
+		watches: newWatches(budgets.names),
 		clock:   clock.RealClock{},
 		queue:   newRolloutQueue(),
 		metrics: &metrics{samples: map[types.NamespacedName][]sample{}},
 	}
-	r.namespaces = newNamespaceLimit(r.watches.wakeBudget)
+	r.namespaces = newNamespaceLimit(r.watches.wake)
 	r.deliverer = &delivery.Deliverer{
 		Cluster:     mirror,
 		Clock:       r.clock,
@@ -60,27 +56,23 @@ func newReconciler(options Options, budgets client.Client, mirror *cluster.Mirro
 
 // Reconcile evaluates one budget, delivers what may be delivered now, and reports.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if !r.mirror.AwaitSettled(ctx) {
+	if !r.mirror.WaitForSync(ctx) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
 	if !r.namespaces.enter(request.NamespacedName) {
 		return reconcile.Result{}, nil
 	}
 	defer r.namespaces.leave(request.Namespace)
-	budget := &v1alpha1.TimeoutBudget{}
-	if err := r.budgets.Get(ctx, request.NamespacedName, budget); err != nil {
-		if apierrors.IsNotFound(err) {
-			r.forget(request.NamespacedName)
-		}
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	if replaced, _ := r.replaced.Load(request.NamespacedName); replaced == budget.ResourceVersion {
-		return reconcile.Result{}, nil // The cache is behind our own write, whose event is on its way.
+	budget := r.budgets.get(request.NamespacedName)
+	if budget == nil {
+		r.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
 	}
 
-	view := r.watches.track(request.NamespacedName, r.mirror)
-	defer view.commit()
-	outcome := r.deliverer.Deliver(ctx, budget, r.cache(ctx, view))
+	lookup := r.mirror.Lookup(ctx)
+	tracked := r.watches.track(request.NamespacedName, lookup)
+	defer tracked.commit()
+	outcome := r.deliverer.Deliver(ctx, budget, delivery.Cache{Tracked: tracked, Untracked: lookup, Budget: r.budgets.byID, Err: lookup.Err})
 	r.announceWrites(ctx, budget, outcome.Delivered)
 	status := newStatus(outcome.Result, outcome.Plan.Holds)
 	if outcome.Superseded || outcome.Interrupted && !isNews(&status, &budget.Status) {
@@ -90,24 +82,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err := errors.Join(outcome.Err, r.writeStatus(ctx, budget, status)); err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: r.nextVisit(&outcome, view)}, nil
-}
-
-func (r *reconciler) cache(ctx context.Context, view *view) delivery.Cache {
-	access := r.mirror.AccessChanges()
-	return delivery.Cache{
-		Tracked:   view,
-		Untracked: r.mirror,
-		Reliable:  func() bool { return r.mirror.AccessChanges() == access },
-		Budget: func(id string) *v1alpha1.TimeoutBudget {
-			namespace, name := settings.SplitBudgetID(id)
-			budget := &v1alpha1.TimeoutBudget{}
-			if r.budgets.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, budget) != nil {
-				return nil
-			}
-			return budget
-		},
-	}
+	return reconcile.Result{RequeueAfter: r.nextVisit(&outcome, tracked)}, nil
 }
 
 // isNews reports whether a status must be written although it was made from a part of the facts.
@@ -116,7 +91,7 @@ func isNews(status, before *v1alpha1.Status) bool {
 }
 
 // nextVisit returns how soon to look again for what no event will tell of, or 0.
-func (r *reconciler) nextVisit(outcome *delivery.Outcome, view *view) time.Duration {
+func (r *reconciler) nextVisit(outcome *delivery.Outcome, tracked *trackingLookup) time.Duration {
 	var delays []time.Duration
 	isQueued := false
 	for _, hold := range outcome.Plan.Holds {
@@ -130,7 +105,7 @@ func (r *reconciler) nextVisit(outcome *delivery.Outcome, view *view) time.Durat
 	} else {
 		r.queue.leave(budget)
 	}
-	if view.incomplete {
+	if tracked.incomplete {
 		delays = append(delays, unreadPoll)
 	}
 	if expiry := outcome.Result.NextExpiry(); !expiry.IsZero() {
@@ -147,5 +122,4 @@ func (r *reconciler) forget(budget types.NamespacedName) {
 	r.watches.forget(budget)
 	r.metrics.forget(budget)
 	r.queue.leave(budget)
-	r.replaced.Delete(budget)
 }

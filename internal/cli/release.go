@@ -54,6 +54,7 @@ refers to as $(NAME). So do ConfigMaps, which pods may need to start.`,
 // releaser takes some budgets' values out of a cluster.
 type releaser struct {
 	mirror *cluster.Mirror
+	lookup objects.Lookup
 	// selects reports whether a budget, named as it is recorded, is to be released.
 	selects func(budget string) bool
 	// selected holds those of them that still exist.
@@ -69,7 +70,7 @@ func (f *releaseFlags) run(command *cobra.Command, names []string) error {
 		return err
 	}
 	ctx, out, namespace := command.Context(), command.OutOrStdout(), cmp.Or(f.namespace, namespace)
-	r := releaser{mirror: mirror, selects: func(budget string) bool {
+	r := releaser{mirror: mirror, lookup: mirror.Lookup(ctx), selects: func(budget string) bool {
 		home, name := settings.SplitBudgetID(budget)
 		return (f.allNamespaces || home == namespace) && (f.all || slices.Contains(names, name))
 	}}
@@ -133,7 +134,7 @@ func (r *releaser) plan() (releases []settings.Release) {
 	for _, kind := range objects.WorkloadKinds {
 		for _, object := range r.mirror.All(kind) {
 			workload, _ := object.(*objects.Workload)
-			if release := settings.NewRelease(r.mirror, workload, r.selects); len(release.Budgets) > 0 {
+			if release := settings.NewRelease(r.lookup, workload, r.selects); len(release.Budgets) > 0 {
 				releases = append(releases, release)
 			}
 		}
@@ -222,7 +223,7 @@ func (r *releaser) release(ctx context.Context, ref objects.Ref) error {
 		if !exists {
 			return nil
 		}
-		if edit := settings.NewRelease(r.mirror, workload, r.selects).Edit; edit != nil {
+		if edit := settings.NewRelease(r.lookup, workload, r.selects).Edit; edit != nil {
 			return r.mirror.Apply(ctx, edit)
 		}
 		return nil

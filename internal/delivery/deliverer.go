@@ -46,8 +46,8 @@ type Cache struct {
 	Tracked, Untracked objects.Lookup
 	// Budget returns another budget by its ID, or nil.
 	Budget func(id string) *v1alpha1.TimeoutBudget
-	// Reliable reports whether the answers so far may be acted on.
-	Reliable func() bool
+	// Err says why the answers so far must not be acted on, if so.
+	Err func() error
 }
 
 // Outcome is what came of delivering a budget.
@@ -90,7 +90,7 @@ func (d *Deliverer) Deliver(ctx context.Context, budget *v1alpha1.TimeoutBudget,
 		cache.Tracked.Get(awaited) // So that its next change wakes this budget.
 	}
 	r.Result = r.judged()
-	r.Superseded = r.Superseded || !cache.Reliable()
+	r.checkCache()
 	return r.Outcome
 }
 
@@ -119,10 +119,16 @@ func (r *run) pass(ctx context.Context) (again bool) {
 	if len(r.Plan.Writes) == 0 {
 		return false
 	}
-	if r.Superseded = !r.cache.Reliable(); !r.Superseded {
+	if r.checkCache(); !r.Superseded {
 		r.writeAll(ctx, writer, facts)
 	}
 	return true
+}
+
+func (r *run) checkCache() {
+	if err := r.cache.Err(); err != nil && !r.Superseded {
+		r.Superseded, r.Err = true, errors.Join(r.Err, err)
+	}
 }
 
 func hasEdits(result *evaluate.Result) bool {

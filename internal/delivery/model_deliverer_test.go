@@ -177,7 +177,7 @@ func (d *deliverer) deliver(b *budget) delivery.Outcome {
 	d.active = append(d.active, b)
 	defer func() { d.active = d.active[:len(d.active)-1] }()
 	outcome := d.real.Deliver(context.Background(), d.specs[settings.BudgetID(namespace, b.name)], delivery.Cache{
-		Tracked: d.store, Untracked: d.store, Reliable: func() bool { return true },
+		Tracked: d.store, Untracked: d.store, Err: func() error { return nil },
 		Budget: func(id string) *v1alpha1.TimeoutBudget {
 			if d.blind == otherBudgets {
 				return nil
