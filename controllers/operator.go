@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 // LeaseName is the Lease that the replicas compete for.
@@ -58,7 +58,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	if err != nil {
 		return fmt.Errorf("cannot start: %w", err)
 	}
-	kinds := append(slices.Clone(objects.Types), budgetType)
+	kinds := append(slices.Clone(all.Proxies.Types), budgetType)
 	mirror, err := cluster.New(config, kinds, cluster.Options{Namespaces: options.Namespaces, StaleAfter: options.StaleAfter, Required: kindCachedBudget})
 	if err != nil {
 		return err

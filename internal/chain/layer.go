@@ -3,7 +3,7 @@ package chain
 // Layer is one thing that times and retries a call: the calling application,
 // or a proxy on the way.
 type Layer struct {
-	// Name is the calling service, or the proxy: "Istio sidecar", "ingress-nginx".
+	// Name is the calling service, or the proxy as its reader names it.
 	Name  string
 	Proxy bool
 
@@ -41,7 +41,7 @@ type Condition struct {
 // Backoff bounds the waits between attempts.
 type Backoff struct {
 	Initial, Max Millis
-	// Cumulative waits grow as 1, 3, 7 times Initial, as Envoy's do, and not as 1, 2, 4.
+	// Cumulative waits grow as 1, 3, 7 times Initial, and not as 1, 2, 4.
 	Cumulative bool
 }
 

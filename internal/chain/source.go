@@ -40,9 +40,8 @@ type Advice struct {
 // Source says where a figure comes from.
 type Source struct {
 	Origin Origin
-	// Text names the object and field, or the default: "VirtualService
-	// shop/orders spec.http[0].timeout", "Istio 1.23 default". Declared and
-	// derived figures have none.
+	// Text names the object and field, or the default: "HTTPRoute shop/orders
+	// spec.rules[0].timeouts.request". Declared and derived figures have none.
 	Text string
 	// Change says how to give a figure that is set outside the budget another
 	// value, in the units and the way of counting of whatever sets it. Its argument

@@ -18,6 +18,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 )
 
@@ -83,7 +84,7 @@ func (f *inputFlags) load(command *cobra.Command, paths []string) (*input, error
 func loadFiles(command *cobra.Command, paths []string, namespace string, progress *progress) (*manifest.Input, error) {
 	var read atomic.Int64
 	grow := sync.OnceFunc(func() { setHeapGrowth(largeInputGrowth) })
-	loader := &manifest.Loader{Namespace: namespace, Stdin: command.InOrStdin(), OnRead: func(documents int) {
+	loader := &manifest.Loader{Types: all.Proxies.Types, Namespace: namespace, Stdin: command.InOrStdin(), OnRead: func(documents int) {
 		if read.Add(int64(documents)) > largeInput {
 			grow()
 		}

@@ -14,6 +14,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/parallel"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 )
 
@@ -31,18 +32,17 @@ func (f *judgeFlags) addTo(command *cobra.Command) {
 var releaseNumber = regexp.MustCompile(`^v?\d{1,3}\.\d{1,3}(\.\d+.*)?$`)
 
 func addProxyFlags(flags *pflag.FlagSet, options *proxy.Options) {
-	add := func(name, product, example string, into *string) {
-		usage := fmt.Sprintf("the `version` of %s, such as %s, where its control plane is not visible", product, example)
-		flags.Func(name, usage, func(value string) error {
+	options.Versions = map[string]string{}
+	for _, release := range all.Proxies.Releases() {
+		usage := fmt.Sprintf("the `version` of %s, such as %s, where its control plane is not visible", release.Name, release.Example)
+		flags.Func(release.Flag, usage, func(value string) error {
 			if value != "" && !releaseNumber.MatchString(value) {
-				return fmt.Errorf("must be a version such as %s", example)
+				return fmt.Errorf("must be a version such as %s", release.Example)
 			}
-			*into = value
+			options.Versions[release.Flag] = value
 			return nil
 		})
 	}
-	add("istio-version", "Istio", "1.23", &options.IstioVersion)
-	add("envoy-gateway-version", "Envoy Gateway", "1.5", &options.EnvoyGatewayVersion)
 }
 
 // loadBudgets reads the input, which must hold a budget.

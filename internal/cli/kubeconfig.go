@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 // kubeconfig holds the flags that say which cluster to talk to, and as whom.
@@ -53,7 +53,7 @@ func (k *kubeconfig) connect() (*cluster.Mirror, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	mirror, err := cluster.New(config, objects.Types, cluster.Options{})
+	mirror, err := cluster.New(config, all.Proxies.Types, cluster.Options{})
 	return mirror, namespace, err
 }
 

@@ -94,7 +94,7 @@ func newTyped[T runtime.Object](scheme *runtime.Scheme, kind schema.GroupVersion
 func convert(t *objects.Type, object runtime.Object) objects.Object {
 	switch object := object.(type) {
 	case *metav1.PartialObjectMetadata:
-		return newUnfetched(&object.ObjectMeta)
+		return newUnfetched(t, &object.ObjectMeta)
 	case *unstructured.Unstructured:
 		data, _ := object.MarshalJSON() // It was decoded from JSON.
 		return t.Read(data)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,13 +16,9 @@ import (
 // unfetched stands for a ConfigMap that no budget has asked for since it was last listed or changed.
 type unfetched struct{ objects.ConfigMap }
 
-func newUnfetched(meta *metav1.ObjectMeta) *unfetched {
-	object := &unfetched{}
-	object.Ref = objects.Ref{Kind: objects.KindConfigMap, Namespace: meta.Namespace, Name: meta.Name}
-	object.ResourceVersion, object.Created, object.Labels = meta.ResourceVersion, meta.CreationTimestamp.Unix(), objects.NewPairs(meta.Labels)
-	if len(object.ConfigMap.Keys()) == 0 {
-		object.Labels = nil
-	}
+func newUnfetched(t *objects.Type, meta *metav1.ObjectMeta) *unfetched {
+	object := &unfetched{objects.ConfigMap{Meta: *t.FromAPI(&corev1.ConfigMap{ObjectMeta: *meta}).Metadata()}}
+	object.Labels, object.Annotations = nil, nil
 	return object
 }
 

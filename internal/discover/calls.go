@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 // addressBook is a ConfigMap that workloads read as a whole. Each is searched once.
@@ -17,9 +18,6 @@ type addressBook struct {
 	// nothing shows which of them uses which address.
 	readers int
 }
-
-// proxyContainers hold the addresses of their control planes.
-var proxyContainers = []string{"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane", "daprd"}
 
 // findCalls searches the wanted services and all that they call. It leaves the
 // others alone, since in a cluster each ConfigMap costs a request.
@@ -92,7 +90,8 @@ func wholeConfigMaps(workload *objects.Workload) (refs []objects.Ref) {
 
 func (s *system) callsOf(caller *service, workload *objects.Workload) (calls []call) {
 	for i := range workload.Pod.Containers {
-		if container := &workload.Pod.Containers[i]; !slices.Contains(proxyContainers, container.Name) {
+		// A sidecar holds the address of its control plane.
+		if container := &workload.Pod.Containers[i]; !all.Proxies.IsSidecar(container.Name) {
 			calls = slices.Concat(calls, s.inVariables(caller, workload, container), s.inArguments(workload, container))
 		}
 	}

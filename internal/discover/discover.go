@@ -12,6 +12,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 // Source is a Lookup that can also list.
@@ -65,11 +66,11 @@ type system struct {
 func Discover(source Source, options Options) *Result {
 	s := &system{source: source, services: map[objects.Ref]*service{}, books: map[objects.Ref]*addressBook{}}
 	for _, object := range source.All(objects.KindService) {
-		if found, ok := object.(*objects.Service); ok && !isInfrastructure(found) {
+		if found, ok := object.(*objects.Service); ok && !isInfrastructure(found.Ref, found.Selector) {
 			s.add(found.Ref, found)
 		}
 	}
-	for _, entrance := range proxy.Entrances(source, source.All) {
+	for _, entrance := range all.Proxies.Entrances(source, source.All) {
 		if entered := s.named(entrance.Service); entered != nil {
 			entered.routes = append(entered.routes, entrance.Route)
 		}
@@ -82,7 +83,7 @@ func Discover(source Source, options Options) *Result {
 	})
 	s.findCalls(wanted)
 	result := s.draftAll(wanted, options)
-	for _, t := range objects.Types {
+	for _, t := range all.Proxies.Types {
 		if reason := source.Unreadable(t.Kind, options.Namespace); reason != "" {
 			result.Unreadable = appendNew(result.Unreadable, reason)
 		}
@@ -106,24 +107,17 @@ func (s *system) add(ref objects.Ref, object *objects.Service) *service {
 // named returns a service that is known to be meant, even if its Service is not
 // in the input. It returns nil for infrastructure.
 func (s *system) named(ref objects.Ref) *service {
-	if known := s.services[ref]; known != nil || s.source.Get(ref) != nil || slices.Contains(systemNamespaces, ref.Namespace) || ref == apiServer {
+	if known := s.services[ref]; known != nil || s.source.Get(ref) != nil || isInfrastructure(ref, nil) {
 		return known
 	}
 	return s.add(ref, nil)
 }
 
-var (
-	systemNamespaces = []string{"kube-system", "istio-system", "linkerd", "envoy-gateway-system", "ingress-nginx", "cert-manager"}
-	apiServer        = objects.Ref{Kind: objects.KindService, Namespace: "default", Name: "kubernetes"}
-)
-
 // isInfrastructure reports whether a Service is part of Kubernetes or a proxy.
 // A proxy is a layer of a call, and not an entry of the chain.
-func isInfrastructure(service *objects.Service) bool {
-	selector := service.Selector
-	return slices.Contains(systemNamespaces, service.Namespace) || service.Ref == apiServer ||
-		selector.Get("istio") != "" || selector.Get("gateway.networking.k8s.io/gateway-name") != "" ||
-		slices.Contains([]string{"ingress-nginx", "envoy", "traefik"}, selector.Get("app.kubernetes.io/name"))
+func isInfrastructure(service objects.Ref, selector objects.Pairs) bool {
+	isAPIServer := service.Namespace == "default" && service.Name == "kubernetes"
+	return isAPIServer || service.Namespace == "kube-system" || service.Namespace == "cert-manager" || all.Proxies.IsProxy(service.Namespace, selector)
 }
 
 // draftAll starts from routes and exposed Services, then from the callers that

@@ -10,11 +10,12 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 func load(t *testing.T, text string) *manifest.Input {
 	t.Helper()
-	input, err := (&manifest.Loader{Namespace: "shop", Stdin: strings.NewReader(text)}).Load("-")
+	input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "shop", Stdin: strings.NewReader(text)}).Load("-")
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}

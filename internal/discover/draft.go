@@ -10,6 +10,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 // The schema's bounds.
@@ -134,7 +135,7 @@ func (d *draft) windows(lookup objects.Lookup, options proxy.Options) map[*entry
 	windows := map[*entry]chain.Limit{}
 	read := func(from *proxy.Endpoint, to *entry) {
 		call := proxy.Call{From: from, To: to.endpoint(), Request: v1alpha1.Request{Method: http.MethodPost}}
-		for _, hop := range proxy.Read(lookup, options, call).Hops {
+		for _, hop := range all.Proxies.Read(lookup, options, call).Hops {
 			if window := hop.Narrowest().Window(); window.Value >= chain.MinTimeout && window.Value < windows[to].OrMax() {
 				windows[to] = window
 			}

@@ -6,6 +6,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -40,9 +41,9 @@ func (o *observer) observe() {
 		if call.From != nil {
 			request.From = endpoints[call.From.Index]
 		}
-		o.addReading(call, proxy.Read(o.lookupFor(call.To), o.options.Proxies, request))
+		o.addReading(call, all.Proxies.Read(o.lookupFor(call.To), o.options.Proxies, request))
 	}
-	if proxy.SeesSomeNamespaces(o.lookup) {
+	if all.Proxies.SeesSomeNamespaces(o.lookup) {
 		o.result.Assumed = append(o.result.Assumed, "routes in other namespaces are not seen, since only some can be read: none is assumed to change these calls")
 	}
 }
@@ -65,7 +66,7 @@ func (o *observer) endpoint(service *chain.Service) *proxy.Endpoint {
 // that goes by another name. Many an entry has none, such as a database.
 func (o *observer) noteMisnamed(service *chain.Service, endpoint *proxy.Endpoint) {
 	named := service.Spec.Service != nil && (service.Spec.Service.Name != "" || service.Spec.Service.Namespace != "")
-	if !named && len(endpoint.Workloads) == 0 || !endpoint.LacksService(o.lookup) {
+	if !named && len(endpoint.Workloads) == 0 || !all.Proxies.LacksService(o.lookup, endpoint) {
 		return
 	}
 	message := fmt.Sprintf("Service %s/%s was not found, so no route to it was read", endpoint.Namespace, endpoint.Name)
@@ -96,10 +97,10 @@ func (o *observer) addReading(call *chain.Call, reading proxy.Reading) {
 		}
 		return rules.Note{Service: call.To, Message: found.Message, Fix: found.Fix}
 	}
-	for _, ignored := range reading.Ignored {
+	for _, ignored := range reading.IgnoredSettings {
 		o.Ignored = append(o.Ignored, note(ignored))
 	}
-	for _, unobserved := range reading.Unobserved {
+	for _, unobserved := range reading.NotObserved {
 		o.Unobserved = append(o.Unobserved, note(unobserved))
 	}
 	for _, assumed := range reading.Assumed {

@@ -7,6 +7,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 // shopOnly is a cluster of which only the namespace shop can be read.
@@ -15,7 +16,7 @@ type shopOnly struct{ *manifest.Input }
 func (shopOnly) Live() bool { return true }
 
 func (shopOnly) Unreadable(kind objects.Kind, namespace string) string {
-	if namespace == "shop" || kind.Type().ClusterScoped {
+	if namespace == "shop" || all.Proxies.Types.Get(kind).ClusterScoped {
 		return ""
 	}
 	return "only some namespaces are read"
@@ -32,7 +33,7 @@ spec:
   - {name: web, timeout: 15s}
   - {name: payouts, timeout: 10s}
 `
-	input, err := (&manifest.Loader{Stdin: strings.NewReader(budget)}).Load("-")
+	input, err := (&manifest.Loader{Types: all.Proxies.Types, Stdin: strings.NewReader(budget)}).Load("-")
 	if err != nil {
 		t.Fatal(err)
 	}

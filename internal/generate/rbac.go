@@ -12,6 +12,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/controllers"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 const budgets = "timeoutbudgets"
@@ -53,7 +54,7 @@ func on(group, resource string, verbs ...string) rbacv1.PolicyRule {
 // onTypes returns one rule for each API group of the chosen types.
 func onTypes(chosen func(*objects.Type) bool, verbs ...string) (rules []rbacv1.PolicyRule) {
 	resources := map[string][]string{}
-	for _, t := range objects.Types {
+	for _, t := range all.Proxies.Types {
 		if chosen(t) {
 			resources[t.Group] = append(resources[t.Group], t.Resource)
 		}

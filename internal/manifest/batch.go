@@ -39,7 +39,7 @@ func (p *parser) parseBatch(batch []*document) {
 	var texts []io.Reader
 	for _, d := range batch {
 		switch {
-		case len(d.text) == 0 || isIrrelevant(d):
+		case len(d.text) == 0 || isIrrelevant(p.types, d):
 		case isSelfContained(d):
 			if !startsWith(d.text, "---") {
 				texts = append(texts, strings.NewReader("---\n"))

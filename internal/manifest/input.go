@@ -14,7 +14,8 @@ type Input struct {
 	// Skipped lists documents of a kind that is read, which could not be parsed.
 	Skipped []Skipped
 	// gaps holds the cause of the first of those for each kind and namespace.
-	gaps map[gap]string
+	gaps  map[gap]string
+	types objects.TypeList
 }
 
 // Skipped is a document that could not be parsed, such as a Helm template.
@@ -34,7 +35,7 @@ func (in *Input) Unreadable(kind objects.Kind, namespace string) string {
 	if len(in.Skipped) == 0 {
 		return ""
 	}
-	name := kind.Type().Name
+	name := in.types.Get(kind).Name
 	return cmp.Or(in.gaps[gap{name, namespace}], in.gaps[gap{name, unknownNamespace}])
 }
 

@@ -20,6 +20,8 @@ const maxErrors = 30
 
 // Loader reads input.
 type Loader struct {
+	// Types are the kinds to read besides budgets.
+	Types objects.TypeList
 	// Namespace is given to objects that name none.
 	Namespace string
 	// Stdin is read for the path "-".
@@ -56,11 +58,11 @@ func (l *Loader) Load(paths ...string) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	input := &Input{Store: objects.NewStore(), gaps: map[gap]string{}}
+	input := &Input{Store: objects.NewStore(), types: l.Types, gaps: map[gap]string{}}
 	var faults []error
 	// Batches, not files, are the unit of work, so one long stream uses every core.
 	for batch := range parallel.Map(runtime.GOMAXPROCS(0), batches(files, l.Stdin), func(batch []*document) []*document {
-		(&parser{namespace: cmp.Or(l.Namespace, "default")}).parseBatch(batch)
+		(&parser{types: l.Types, namespace: cmp.Or(l.Namespace, "default")}).parseBatch(batch)
 		return batch
 	}) {
 		for _, document := range batch {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 const sample = `# A budget after another document.
@@ -27,7 +28,9 @@ spec:
     timeout: 15s
 `
 
-func load(text string) (*Input, error) { return (&Loader{Stdin: strings.NewReader(text)}).Load("-") }
+func load(text string) (*Input, error) {
+	return (&Loader{Types: all.Proxies.Types, Stdin: strings.NewReader(text)}).Load("-")
+}
 
 func TestFilesAsEditorsSaveThemReadTheSame(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
@@ -101,7 +104,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"the document is larger than":         strings.NewReader("kind: TimeoutBudget\nspec: " + strings.Repeat("x", maxDocumentSize)),
 		"for one file or stream":              endless{},
 	} {
-		if _, err := (&Loader{Stdin: input}).Load("-"); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := (&Loader{Types: all.Proxies.Types, Stdin: input}).Load("-"); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}

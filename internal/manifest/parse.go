@@ -20,6 +20,7 @@ var digestSeed = maphash.MakeSeed()
 
 // parser turns documents into objects. It keeps its buffers between them.
 type parser struct {
+	types     objects.TypeList
 	namespace string
 	encoder   encoder
 
@@ -41,7 +42,7 @@ func (p *parser) parse(d *document) {
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
-			d.unparsable(err)
+			d.unparsable(p.types, err)
 			return
 		}
 		p.read(d, root.Content[0])
@@ -84,7 +85,7 @@ func (p *parser) object(node *yaml.Node) {
 		p.object(items)
 	} else if isBudget(node) {
 		p.budget(node)
-	} else if objectType := objects.TypeOf(group, kind); objectType != nil {
+	} else if objectType := p.types.Named(group, kind); objectType != nil {
 		p.other(objectType, node)
 	}
 }
@@ -112,14 +113,17 @@ func (p *parser) file(node *yaml.Node) *objects.File {
 
 func (p *parser) other(objectType *objects.Type, node *yaml.Node) {
 	p.encoder.encode(node, objectType.Shape, p.document.offset)
-	unplaced := text(child(child(node, "metadata"), "namespace")) == ""
-	if unplaced {
+	defaulted := text(child(child(node, "metadata"), "namespace")) == ""
+	if defaulted {
 		p.encoder.addNamespace(p.namespace)
 	}
 	object := objectType.Read(p.encoder.json)
 	meta := object.Metadata()
 	meta.File = p.file(node)
-	meta.File.Unplaced = unplaced
+	meta.File.NamespaceDefaulted = defaulted
+	if holder, ok := object.(interface{ SetUnknownFields([]string) }); ok && meta.Problem == "" {
+		holder.SetUnknownFields(unknownFields(child(node, "spec"), objectType.Layout, "spec", false))
+	}
 	if repeated := p.encoder.repeated; len(repeated) > 0 {
 		meta.Problem = fmt.Sprintf("at line %d, %s", p.document.offset+repeated[0].line, repeated[0].cause)
 	}

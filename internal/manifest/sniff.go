@@ -23,8 +23,8 @@ var (
 	unknownAnchor  = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
 
-func isRead(kind string) bool {
-	return slices.ContainsFunc(objects.Types, func(t *objects.Type) bool { return t.Name == kind })
+func isRead(types objects.TypeList, kind string) bool {
+	return slices.ContainsFunc(types, func(t *objects.Type) bool { return t.Name == kind })
 }
 
 func mentionsBudget(text []byte) bool {
@@ -32,10 +32,10 @@ func mentionsBudget(text []byte) bool {
 }
 
 // isIrrelevant reports whether a document plainly holds nothing that is read.
-func isIrrelevant(d *document) bool {
+func isIrrelevant(types objects.TypeList, d *document) bool {
 	kind, found := topLevelKind(d.text)
 	if found {
-		return !isRead(kind) && !strings.HasSuffix(kind, "List") && !strings.EqualFold(kind, v1alpha1.Kind) && !mentionsBudget(d.text)
+		return !isRead(types, kind) && !strings.HasSuffix(kind, "List") && !strings.EqualFold(kind, v1alpha1.Kind) && !mentionsBudget(d.text)
 	}
 	return !d.file.named && !bytes.Contains(d.text, []byte("kind")) && !mentionsBudget(d.text)
 }
@@ -72,7 +72,7 @@ func templateLine(text []byte) int {
 
 // unparsable judges a document with a syntax error. In a budget, or in a file
 // that the user named, that is a fault. Folders hold all sorts of other YAML.
-func (d *document) unparsable(err error) {
+func (d *document) unparsable(types objects.TypeList, err error) {
 	fault := d.syntaxError(err)
 	var kinds []string
 	if kind, found := topLevelKind(d.text); found {
@@ -85,7 +85,7 @@ func (d *document) unparsable(err error) {
 	isBudget := slices.Contains(kinds, v1alpha1.Kind) || bytes.Contains(d.text, []byte("apiVersion: "+v1alpha1.GroupVersion.Group))
 	if isBudget || d.file.named {
 		d.faults = append(d.faults, fault)
-	} else if i := slices.IndexFunc(kinds, isRead); i >= 0 {
+	} else if i := slices.IndexFunc(kinds, func(kind string) bool { return isRead(types, kind) }); i >= 0 {
 		d.skip(kinds[i], fault)
 	}
 }

@@ -13,9 +13,9 @@ const (
 )
 
 var coreTypes = []*Type{
-	builtIn(Type{Kind: KindNamespace, Resource: "namespaces", ClusterScoped: true}, newNamespace),
-	builtIn(Type{Kind: KindService, Resource: "services", Shape: serviceShape}, newService),
-	builtIn(Type{Kind: KindConfigMap, Resource: "configmaps", Shape: Shape{"metadata": nil, "data": nil}}, newConfigMap),
+	BuiltIn(Type{Kind: KindNamespace, Resource: "namespaces", ClusterScoped: true}, newNamespace),
+	BuiltIn(Type{Kind: KindService, Resource: "services", Shape: serviceShape}, newService),
+	BuiltIn(Type{Kind: KindConfigMap, Resource: "configmaps", Shape: Shape{"metadata": nil, "data": nil}}, newConfigMap),
 }
 
 // Namespace is read for its labels and annotations.
@@ -39,12 +39,12 @@ type Service struct {
 // Keys implements Object.
 func (s *Service) Keys() []string {
 	if s.AliasOf != nil {
-		return backendKeys([]Backend{*s.AliasOf})
+		return []string{BackendKey(s.AliasOf.Namespace, s.AliasOf.Name)}
 	}
 	if len(s.Selector) == 0 {
 		return nil
 	}
-	return []string{selectorKey(s.Namespace, s.Selector)}
+	return []string{SelectorKey(s.Namespace, s.Selector)}
 }
 
 // ServicePort is one port of a Service.
@@ -81,13 +81,8 @@ func newService(service *corev1.Service) Object {
 type ConfigMap struct {
 	Meta
 	Data Pairs
-	// Mesh is set for one that holds Istio's MeshConfig, which every call in the mesh consults.
-	Mesh *MeshConfig
 }
 
-// Keys implements Object.
-func (c *ConfigMap) Keys() []string { return controlPlaneKeys(c.Labels) }
-
 func newConfigMap(configMap *corev1.ConfigMap) Object {
-	return &ConfigMap{Meta: NewMeta(KindConfigMap, &configMap.ObjectMeta), Data: NewPairs(configMap.Data), Mesh: parseMeshConfig(configMap.Data)}
+	return &ConfigMap{Meta: NewMeta(KindConfigMap, &configMap.ObjectMeta), Data: NewPairs(configMap.Data)}
 }

@@ -9,11 +9,18 @@ type File struct {
 	// Digest is equal for objects with the same content.
 	Digest uint64
 	Fields []FieldLine
-	// Unplaced is true if the object names no namespace, and was given one.
-	Unplaced bool
+	// NamespaceDefaulted is true if the object names no namespace, and was given one.
+	NamespaceDefaulted bool
 	// HasVariant is true if the input also defines the object in another way.
 	HasVariant bool
 }
+
+// UnknownFields lists the paths of timeout and retry settings that are misspelt or at the
+// wrong level. The objects of a Type with a Layout embed it. Only files have any: the API server drops them.
+type UnknownFields []string
+
+// SetUnknownFields is for the loader.
+func (u *UnknownFields) SetUnknownFields(paths []string) { *u = paths }
 
 // FieldLine is the line of one field.
 type FieldLine struct {

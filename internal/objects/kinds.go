@@ -1,17 +1,22 @@
 package objects
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
+	"strings"
 
-	"encoding/json"
-
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
 )
 
-// Kind names a kind of object in reports. It is unique among Types.
+// Kind names a kind of object in reports. It is unique in a TypeList: a kind whose
+// name is taken has its API group after a dot, as kubectl takes it.
 type Kind string
 
 // Type describes a kind that is read, from files and from a cluster alike.
@@ -24,6 +29,10 @@ type Type struct {
 	ClusterScoped bool
 	// Shape lists the fields that are read from files. Without one, all are.
 	Shape Shape
+	// Layout, for a kind with timeouts or retries, lists those settings of its spec and
+	// the blocks where one may be put by mistake. LayoutHint says the same to a user.
+	Layout     Shape
+	LayoutHint string
 	// Decode reads an object from JSON. Where the object is malformed, it returns
 	// what it could read along with the error.
 	Decode func(data []byte) (Object, error)
@@ -35,22 +44,20 @@ type Type struct {
 // Shape is a tree of field names. Lists are transparent, and nil stands for everything.
 type Shape map[string]Shape
 
-// Types lists every kind that is read.
-var Types = slices.Concat(coreTypes, workloadTypes, proxyTypes)
+// TypeList lists the kinds that are read.
+type TypeList []*Type
 
-// TypeOf returns the type with an API group and kind, or nil.
-func TypeOf(group, name string) *Type {
-	for _, candidate := range Types {
-		if candidate.Name == name && candidate.Group == group {
-			return candidate
-		}
-	}
-	return nil
+// Get returns the description of a kind that is in the list.
+func (l TypeList) Get(kind Kind) *Type {
+	return l[slices.IndexFunc(l, func(t *Type) bool { return t.Kind == kind })]
 }
 
-// Type returns the description of the kind.
-func (k Kind) Type() *Type {
-	return Types[slices.IndexFunc(Types, func(t *Type) bool { return t.Kind == k })]
+// Named returns the type with an API group and name, or nil.
+func (l TypeList) Named(group, name string) *Type {
+	if i := slices.IndexFunc(l, func(t *Type) bool { return t.Name == name && t.Group == group }); i >= 0 {
+		return l[i]
+	}
+	return nil
 }
 
 // Read decodes an object, and notes in its Problem what was wrong with it.
@@ -79,10 +86,76 @@ func decodeAs[W any](convert func(*W) Object) func([]byte) (Object, error) {
 	}
 }
 
-// builtIn completes the description of a kind that Kubernetes has built in.
-func builtIn[W any](t Type, convert func(*W) Object) *Type {
+// BuiltIn completes the description of a kind that Kubernetes has built in.
+func BuiltIn[W any](t Type, convert func(*W) Object) *Type {
 	t.Name, t.Versions = string(t.Kind), []string{"v1"}
 	t.Decode = decodeAs(convert)
 	t.FromAPI = func(object runtime.Object) Object { return convert(any(object).(*W)) } //nolint:forcetypeassert // The caller asked the API server for this kind.
 	return &t
+}
+
+// Custom completes the description of a custom resource. Its Shape follows from
+// the JSON tags of Spec, so files and a cluster give the same fields.
+func Custom[Spec any](t Type, convert func(Meta, *Spec) Object) *Type {
+	type resource struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Spec     Spec              `json:"spec"`
+	}
+	name, _, _ := strings.Cut(string(t.Kind), ".")
+	t.Name = cmp.Or(t.Name, name)
+	t.Shape = Shape{"metadata": nil, "spec": nil}
+	if t.Layout == nil { // Otherwise all is needed, since a misspelt setting may have any name.
+		t.Shape["spec"] = shapeOf(reflect.TypeFor[Spec]())
+	}
+	t.Decode = decodeAs(func(wire *resource) Object { return convert(NewMeta(t.Kind, &wire.Metadata), &wire.Spec) })
+	return &t
+}
+
+// shapeOf returns the fields that decoding JSON into a type reads.
+func shapeOf(t reflect.Type) Shape {
+	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		return shapeOf(t.Elem())
+	}
+	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+		return nil
+	}
+	shape := Shape{}
+	for i := range t.NumField() {
+		field := t.Field(i)
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" && field.Anonymous {
+			maps.Copy(shape, shapeOf(field.Type))
+		} else {
+			shape[cmp.Or(name, field.Name)] = shapeOf(field.Type)
+		}
+	}
+	return shape
+}
+
+// CoreTypes returns the core kinds and the workloads. Workloads and ConfigMaps with
+// one of the labels are found under its Key, in whatever namespace they are.
+func CoreTypes(controlPlanes []Label) (types TypeList) {
+	for _, plain := range slices.Concat(coreTypes, workloadTypes) {
+		t := *plain
+		t.Decode = func(data []byte) (Object, error) {
+			object, err := plain.Decode(data)
+			return markControlPlane(object, controlPlanes), err
+		}
+		if plain.FromAPI != nil {
+			t.FromAPI = func(object runtime.Object) Object { return markControlPlane(plain.FromAPI(object), controlPlanes) }
+		}
+		types = append(types, &t)
+	}
+	return types
+}
+
+func markControlPlane(object Object, controlPlanes []Label) Object {
+	meta := object.Metadata()
+	labels := meta.Labels
+	if workload, ok := object.(*Workload); ok {
+		labels = workload.Pod.Labels
+	}
+	if i := slices.IndexFunc(controlPlanes, labels.HasLabel); i >= 0 {
+		meta.controlPlane = &controlPlanes[i]
+	}
+	return object
 }

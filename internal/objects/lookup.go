@@ -1,5 +1,7 @@
 package objects
 
+import "slices"
+
 // Lookup finds objects. The operator notes every question that an evaluation
 // asks, and evaluates that budget again when an answer changes.
 type Lookup interface {
@@ -38,4 +40,13 @@ func Find[T Object](lookup Lookup, kind Kind, key string) []T {
 		}
 	}
 	return typed
+}
+
+// FindAll returns the objects under any of the keys, each once, oldest first.
+func FindAll[T Object](lookup Lookup, kind Kind, keys ...string) (found []T) {
+	for _, key := range keys {
+		found = append(found, Find[T](lookup, kind, key)...)
+	}
+	slices.SortFunc(found, OldestFirst)
+	return slices.CompactFunc(found, func(a, b T) bool { return a.Metadata() == b.Metadata() })
 }

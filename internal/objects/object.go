@@ -60,13 +60,20 @@ type Meta struct {
 	Problem string
 	// File is nil for an object from a cluster.
 	File *File
+	// controlPlane is the label that makes it a part of a proxy's control plane, or nil.
+	controlPlane *Label
 }
 
 // Metadata implements Object.
 func (m *Meta) Metadata() *Meta { return m }
 
-// Keys implements Object for kinds that are only looked up by name.
-func (m *Meta) Keys() []string { return nil }
+// Keys implements Object for kinds with no keys of their own.
+func (m *Meta) Keys() []string {
+	if m.controlPlane == nil {
+		return nil
+	}
+	return []string{m.controlPlane.Key()}
+}
 
 // NewMeta keeps what is read of an object's metadata.
 func NewMeta(kind Kind, meta *metav1.ObjectMeta) Meta {

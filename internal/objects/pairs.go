@@ -45,6 +45,11 @@ func (p Pairs) Has(key string) bool {
 	return found
 }
 
+// HasPrefix reports whether any key starts with a prefix.
+func (p Pairs) HasPrefix(prefix string) bool {
+	return slices.ContainsFunc(p, func(entry pair) bool { return strings.HasPrefix(entry.key, prefix) })
+}
+
 // Contains reports whether p has every pair of a selector.
 func (p Pairs) Contains(selector Pairs) bool {
 	return !slices.ContainsFunc(selector, func(wanted pair) bool {

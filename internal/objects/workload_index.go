@@ -12,7 +12,7 @@ const RollingKey = "rolling"
 
 // Keys implements Object.
 func (w *Workload) Keys() []string {
-	keys := controlPlaneKeys(w.Pod.Labels)
+	keys := w.Meta.Keys()
 	if w.Progress.Ready > 0 && !w.Progress.Done() && w.Annotations.Get(v1alpha1.RecordAnnotation) != "" {
 		keys = append(keys, RollingKey)
 	}

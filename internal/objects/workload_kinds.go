@@ -25,9 +25,9 @@ const (
 var WorkloadKinds = []Kind{KindDeployment, KindStatefulSet, KindDaemonSet, KindRollout}
 
 var workloadTypes = []*Type{
-	builtIn(Type{Kind: KindDeployment, Group: "apps", Resource: "deployments", Shape: workloadShape}, newDeployment),
-	builtIn(Type{Kind: KindStatefulSet, Group: "apps", Resource: "statefulsets", Shape: workloadShape}, newStatefulSet),
-	builtIn(Type{Kind: KindDaemonSet, Group: "apps", Resource: "daemonsets", Shape: workloadShape}, newDaemonSet),
+	BuiltIn(Type{Kind: KindDeployment, Group: "apps", Resource: "deployments", Shape: workloadShape}, newDeployment),
+	BuiltIn(Type{Kind: KindStatefulSet, Group: "apps", Resource: "statefulsets", Shape: workloadShape}, newStatefulSet),
+	BuiltIn(Type{Kind: KindDaemonSet, Group: "apps", Resource: "daemonsets", Shape: workloadShape}, newDaemonSet),
 	{
 		Kind: KindRollout, Group: "argoproj.io", Name: "Rollout", Resource: "rollouts", Versions: []string{"v1alpha1"},
 		Shape: workloadShape, Decode: decodeAs(newRollout),

@@ -3,86 +3,141 @@ package proxy
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
-// gatewayKinds are the kinds of route that can bring a call in.
-var gatewayKinds = append([]objects.Kind{objects.KindVirtualService, objects.KindHTTPRoute, objects.KindGRPCRoute, objects.KindIngress}, objects.ForeignKinds...)
-
-// gateways returns the layers of every gateway and ingress that may bring the call in.
-//
-// Only rules that lead to the callee compete: a request that another rule takes
-// is not this call. That keeps the cost apart from the size of the gateway.
-func (r *reader) gateways() []*chain.Layer {
-	r.needs(r.To.Namespace, gatewayKinds...)
-	r.noteUnplacedGatewayRoutes()
-	layers := slices.Concat(r.istioGateways(), r.gatewayRoutes(), r.ingresses())
-	r.noteForeignRoutes()
-	r.noteRoutesToAliases()
-	switch {
-	case r.routed || r.unmatched == nil:
-	case r.onOtherPort && !r.onCalledPort:
-		r.unobserved(chain.Advice{Text: "correct the entry's service.port, or add a rule for that port", At: r.unmatched.Field("spec")},
-			"%s routes to %s, but not to its port %d", *r.unmatched, r.callee(), r.To.Port)
-	default:
-		r.noRuleMatches(*r.unmatched)
+// walkOutwards returns the layers of the matches, then of the proxies that lead to
+// those proxies, and so on. Ways of different depths are laid over each other, so
+// each hop holds the alternatives at one distance. passed ends a loop of routes.
+func (s *Set) walkOutwards(c *reader.Context, matches []reader.Match, passed []objects.Ref) [][]*chain.Layer {
+	hops := make([][]*chain.Layer, 1)
+	passed = append(slices.Clip(passed), c.Callee())
+	var services []objects.Ref
+	for _, match := range matches {
+		if match.Layer != nil {
+			hops[0] = append(hops[0], match.Layer)
+		}
+		if match.Service != nil && !slices.Contains(passed, *match.Service) {
+			services = append(services, *match.Service)
+		}
 	}
-	return layers
+	for _, service := range reader.Distinct(services) {
+		outer := c.Towards(service)
+		for distance, layers := range s.walkOutwards(outer, s.matchGateways(outer), passed) {
+			if distance+1 == len(hops) {
+				hops = append(hops, nil)
+			}
+			hops[distance+1] = append(hops[distance+1], layers...)
+		}
+	}
+	return hops
 }
 
-func (r *reader) backendKey() string { return objects.BackendKey(r.To.Namespace, r.To.Name) }
-
-// servesHost ranks a route's host for the call, as hostRank does, and remembers
-// the route in case no rule turns out to match.
-func (r *reader) servesHost(route objects.Ref, pattern string) int {
-	rank := 0
-	if r.outsideHost != "" {
-		rank = hostRank(pattern, r.outsideHost)
+// matchGateways returns the rules of every gateway and ingress that may bring the call to the callee.
+func (s *Set) matchGateways(c *reader.Context) []reader.Match {
+	c.Needs(c.To.Namespace, s.routeKinds...)
+	if mayMissRoutes(c) {
+		for _, kind := range s.routeKinds {
+			noteDefaultedNamespace(c, gatewayRoutes(c.Lookup, kind, metav1.NamespaceDefault, c.To.Name))
+		}
 	}
+	var all reader.Routing
+	for _, router := range s.routers {
+		routing := router.Read(c)
+		all.Matches = append(all.Matches, routing.Matches...)
+		all.Hosts = append(all.Hosts, routing.Hosts...)
+		all.Backends = append(all.Backends, routing.Backends...)
+	}
+	if len(all.Matches) == 0 || c.OutsideHost == "" { // Otherwise the call is known to take another way.
+		s.noteRoutesToAliases(c)
+	}
+	if len(all.Matches) == 0 {
+		noteNoMatch(c, all)
+	}
+	return all.Matches
+}
+
+// gatewayRoutes returns the routes of a kind that lead from a gateway to a Service.
+func gatewayRoutes(lookup objects.Lookup, kind objects.Kind, namespace, name string) []reader.Route {
+	routes := objects.Find[reader.Route](lookup, kind, objects.BackendKey(namespace, name))
+	return slices.DeleteFunc(routes, func(route reader.Route) bool { return len(route.GatewayBackends(lookup)) == 0 })
+}
+
+// noteNoMatch notes routes that lead to the callee's Service, of which none takes the call.
+func noteNoMatch(c *reader.Context, tried reader.Routing) {
 	// A call from within that names another host does not pass a gateway at all.
-	if r.unmatched == nil && (rank >= 0 || r.From == nil) {
-		r.unmatched = &route
+	i := slices.IndexFunc(tried.Hosts, func(served reader.RouteHost) bool { return c.From == nil || c.HostRank(served.Host) >= 0 })
+	if i < 0 {
+		return
 	}
-	return rank
+	route := tried.Hosts[i].Route
+	if slices.ContainsFunc(tried.Backends, c.Target.IsService) && !slices.ContainsFunc(tried.Backends, c.Target.IsBackend) {
+		fix := reader.Manual(route.Field("spec"), "correct the entry's service.port, or add a rule for that port")
+		c.Notes.Unobserved(fix, "%s routes to %s, but not to its port %d", route, c.Callee(), c.To.Port)
+	} else {
+		c.NoteNoMatchingRule(route)
+	}
 }
 
-// hostTable names the rules that compete for a host at a gateway. If the call's
-// host is known, those for all patterns that cover it do.
-func (r *reader) hostTable(gateway, pattern string) string {
-	if r.outsideHost != "" {
-		return gateway
+// noteRoutesToAliases notes routes to an ExternalName Service that stands for the callee.
+func (s *Set) noteRoutesToAliases(c *reader.Context) {
+	for _, alias := range objects.Find[*objects.Service](c.Lookup, objects.KindService, c.Target.BackendKey()) {
+		fix := reader.Manual(reader.Nowhere,
+			"set the entry's service to {name: %s, namespace: %s} if calls take that route, else waive NotObserved", alias.Name, alias.Namespace)
+		for _, kind := range s.routeKinds {
+			if routes := gatewayRoutes(c.Lookup, kind, alias.Namespace, alias.Name); len(routes) > 0 {
+				c.Notes.Unobserved(fix, "%s leads to %s by way of %s, and only routes to the entry's own Service are read",
+					routes[0].Metadata().Ref, c.Callee(), alias.Ref)
+			}
+		}
 	}
-	return gateway + " " + pattern
 }
 
-// orAnyHost returns the hosts, or the pattern for all if there are none.
-func orAnyHost(hosts []string) []string {
-	if len(hosts) == 0 {
-		return []string{""}
+// mayMissRoutes reports whether the callee's routes may have been read into the default
+// namespace for naming none, as helm template prints them. There they lead to a
+// namesake of the callee, unless that is plainly a Service of its own.
+func mayMissRoutes(c *reader.Context) bool {
+	if c.Lookup.Live() || c.To.Namespace == metav1.NamespaceDefault {
+		return false
 	}
-	return hosts
+	namesake := objects.Get[*objects.Service](c.Lookup, objects.KindService, metav1.NamespaceDefault, c.To.Name)
+	return namesake == nil || c.To.Service == nil && namespaceDefaulted(namesake)
+}
+
+func namespaceDefaulted[T objects.Object](object T) bool {
+	return object.Metadata().File != nil && object.Metadata().File.NamespaceDefaulted
+}
+
+// noteDefaultedNamespace notes the first of the routes that names no namespace.
+func noteDefaultedNamespace[T objects.Object](c *reader.Context, routes []T) {
+	if i := slices.IndexFunc(routes, namespaceDefaulted); i >= 0 {
+		route := routes[i].Metadata()
+		fix := reader.Manual(route.Field("metadata"), "pass -n %s, or set its metadata.namespace", c.To.Namespace)
+		c.Notes.Unobserved(fix, "%s names no namespace, so it was not read as a route to %s", route.Ref, c.Callee())
+	}
+}
+
+// SeesSomeNamespaces reports whether a cluster may have routes in namespaces that cannot be read.
+func (s *Set) SeesSomeNamespaces(lookup objects.Lookup) bool {
+	return lookup.Live() && slices.ContainsFunc(s.routeKinds, func(kind objects.Kind) bool { return lookup.Unreadable(kind, "") != "" })
 }
 
 // Entrance is a route that leads from a gateway or an ingress to a Service.
 type Entrance struct{ Route, Service objects.Ref }
 
 // Entrances returns every entrance. all lists the objects of a kind.
-func Entrances(lookup objects.Lookup, all func(objects.Kind) []objects.Object) (entrances []Entrance) {
-	for _, kind := range gatewayKinds {
+func (s *Set) Entrances(lookup objects.Lookup, all func(objects.Kind) []objects.Object) (entrances []Entrance) {
+	for _, kind := range s.routeKinds {
 		for _, route := range all(kind) {
-			if servesMeshOnly(lookup, route) {
-				continue
-			}
-			for _, service := range objects.Backends(route) {
+			for _, backend := range route.(reader.Route).GatewayBackends(lookup) { //nolint:forcetypeassert // A Router promises it.
+				service := objects.Ref{Kind: objects.KindService, Namespace: backend.Namespace, Name: backend.Name}
 				entrances = append(entrances, Entrance{Route: route.Metadata().Ref, Service: service})
 			}
 		}
 	}
-	return entrances
-}
-
-func servesMeshOnly(lookup objects.Lookup, route objects.Object) bool {
-	service, ok := route.(*objects.VirtualService)
-	return ok && !slices.ContainsFunc(roots(lookup, service), atGateway)
+	return reader.Distinct(entrances)
 }

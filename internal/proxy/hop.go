@@ -1,16 +1,9 @@
 package proxy
 
 import (
-	"fmt"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
-
-// maxJoined keeps a fix readable where many rules need the same change.
-const maxJoined = 5
 
 // behaviour is what a layer does, apart from where that is written.
 type behaviour struct {
@@ -30,16 +23,16 @@ func behaviourOf(l *chain.Layer) behaviour {
 	}
 }
 
-// addHop adds the layers as alternatives. Of those that behave alike it keeps
+// newHop takes the layers as alternatives. Of those that behave alike it keeps
 // the first, whose fixes then name the others too.
-func (r *reader) addHop(layers []*chain.Layer) {
-	var hop chain.Hop
+func newHop(layers []*chain.Layer) (hop chain.Hop) {
 	alike := map[behaviour][]*chain.Layer{}
 	for _, layer := range layers {
 		key := behaviourOf(layer)
-		if alike[key] = append(alike[key], layer); len(alike[key]) == 1 {
+		if len(alike[key]) == 0 {
 			hop = append(hop, layer)
 		}
+		alike[key] = append(alike[key], layer)
 	}
 	for _, layer := range hop {
 		layer.Proxy = true
@@ -49,14 +42,12 @@ func (r *reader) addHop(layers []*chain.Layer) {
 			joinChanges(same, func(l *chain.Layer) *chain.Source { return &l.AttemptsSource })
 		}
 	}
-	if len(hop) > 0 {
-		r.Hops = append(r.Hops, hop)
-	}
+	return hop
 }
 
 // joinChanges makes the first layer's change of a figure cover all the layers.
 func joinChanges(layers []*chain.Layer, figure func(*chain.Layer) *chain.Source) {
-	changes := make([]change, len(layers))
+	changes := make([]reader.Change, len(layers))
 	for i, layer := range layers {
 		changes[i] = figure(layer).Change
 	}
@@ -65,24 +56,6 @@ func joinChanges(layers []*chain.Layer, figure func(*chain.Layer) *chain.Source)
 		for i, change := range changes {
 			all[i] = change(to)
 		}
-		return join(all...)
+		return reader.Join(all...)
 	}
-}
-
-// join makes one piece of advice of several. It points where the first does.
-func join(all ...chain.Advice) chain.Advice {
-	joined, seen := all[0], sets.New(all[0].Text)
-	for _, advice := range all[1:] {
-		if seen.Has(advice.Text) || strings.Contains(joined.Text, advice.Text) {
-			continue
-		}
-		seen.Insert(advice.Text)
-		if len(seen) <= maxJoined {
-			joined.Text += ", and " + advice.Text
-		}
-	}
-	if more := len(seen) - maxJoined; more > 0 {
-		joined.Text += fmt.Sprintf(", and likewise in %d more", more)
-	}
-	return joined
 }

@@ -1,105 +1,135 @@
 package proxy
 
 import (
-	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
-// mesh returns the layers that the callers' mesh adds, as alternatives.
-func (r *reader) mesh() (layers []*chain.Layer) {
-	r.noteUnplacedMeshRoutes()
-	for _, caller := range r.members(r.From) {
-		foreign := r.noteForeignMesh(caller)
-		switch {
-		case caller.hasIstioSidecar():
-			layers = append(layers, r.istio(caller).sidecar()...)
-		case caller.hasLinkerd():
-			layers = append(layers, r.linkerd(caller)...)
-		case caller.isAmbient():
-			layers = append(layers, r.istio(caller).ambient()...)
-		case foreign:
-		case r.lookup.Live():
-			r.noteUnknownMesh(caller)
-		default:
-			layers = append(layers, r.impliedMesh(caller)...)
-		}
-	}
-	if len(layers) > 0 && r.target.guessed {
-		r.assume("calls to %s are assumed to use its %s port %d: set service.port or protocol if they use another", r.callee(), r.target.protocol, r.target.ports[0].Port)
-	}
-	return layers
+// Mesh reads the proxies that a mesh puts on its members' calls. It needs only IsMember and Read.
+type Mesh struct {
+	// IsMember reports whether a pod is marked as a member, and OptsOut whether it is marked as none.
+	IsMember, OptsOut func(reader.Pod) bool
+	Read              func(c *reader.Context, caller reader.Pod) Outbound
+	// Evidence returns an object that shows the mesh to serve calls to the callee, or nil.
+	// routes are the standard ones that attach to the callee.
+	Evidence func(c *reader.Context, caller reader.Pod, routes []*gatewayapi.Route) *objects.Meta
+	// NoteUnmarked says what is at stake where files show neither a mark nor evidence.
+	NoteUnmarked func(c *reader.Context, caller reader.Pod)
+	// Routes returns its own kind of route for a Service, from that Service's namespace.
+	Routes func(lookup objects.Lookup, namespace, name string) []objects.Object
+	// BehindGateway returns what it puts between c.Gateways and the callee, on a call from outside.
+	BehindGateway func(c *reader.Context) []*chain.Layer
 }
 
-// impliedMesh reads a caller that files do not mark as a member of any mesh. Such
-// labels are often set elsewhere, so a mesh's route for the callee is taken as proof.
-func (r *reader) impliedMesh(caller member) []*chain.Layer {
-	assume := func(mesh string, evidence objects.Ref) {
-		r.assume("%s is assumed to be in %s, since %s configures calls to %s", caller, mesh, evidence, r.To.Name)
-	}
-	routes := r.meshRoutes(caller, objects.KindHTTPRoute, objects.KindGRPCRoute)
-	if evidence, found := r.linkerdEvidence(caller, routes); found {
-		if caller.refusesLinkerd() {
-			return nil
+// Outbound is what a mesh does with a call.
+type Outbound struct {
+	// Layers are alternatives.
+	Layers []*chain.Layer
+	// BypassesGateways is true if it takes a gateway's host straight to the callee.
+	BypassesGateways bool
+}
+
+// readMeshes reads the mesh of each of the caller's workloads, as alternatives.
+func (s *Set) readMeshes(c *reader.Context) (all Outbound) {
+	s.noteDefaultedMeshRoutes(c)
+	for _, caller := range c.Pods(c.From) {
+		meshes := reader.Filter(s.meshes, func(p *Proxy) bool { return p.Mesh.IsMember(caller) })
+		if len(meshes) == 0 {
+			meshes = s.impliedMesh(c, caller)
 		}
-		assume("the Linkerd mesh", evidence)
-		return r.linkerd(caller)
+		for _, p := range meshes {
+			outbound := p.Mesh.Read(c, caller)
+			all.Layers = append(all.Layers, outbound.Layers...)
+			all.BypassesGateways = all.BypassesGateways || outbound.BypassesGateways
+		}
 	}
-	if caller.refusesIstio() {
+	if len(all.Layers) > 0 && c.Target.Guessed {
+		c.Notes.Assume("calls to %s are assumed to use its %s port %d: set service.port or protocol if they use another",
+			c.Callee(), c.Target.Protocol, c.Target.Ports[0].Port)
+	}
+	return all
+}
+
+// impliedMesh returns the mesh, if any, of a caller that is marked as a member of none.
+// Files often lack such marks, so there a mesh's route for the callee is taken as proof.
+func (s *Set) impliedMesh(c *reader.Context, caller reader.Pod) []*Proxy {
+	routes := gatewayapi.MeshRoutes(c, caller, gatewayapi.RouteKinds...)
+	if c.Lookup.Live() && len(routes) == 0 {
 		return nil
 	}
-	evidence, found := r.istioEvidence(caller)
-	if !found && len(routes) > 0 && r.seesIstio() {
-		evidence, found = routes[0].Ref, true
-	}
+	optsOut := func(p *Proxy) bool { return p.Mesh.OptsOut != nil && p.Mesh.OptsOut(caller) }
+	mesh, evidence := s.findEvidence(c, caller, routes)
 	switch {
-	case found:
-		assume("the Istio mesh", evidence)
-		return r.istio(caller).sidecar()
-	case len(routes) > 0 && !caller.refusesLinkerd():
-		assume("a mesh", routes[0].Ref)
-		r.unobserved(chain.Advice{Text: "add the Namespace with its mesh's label or annotation to the input", At: routes[0].Field("spec.parentRefs")},
-			"nothing shows which mesh serves %s, so what it states was read and the mesh's defaults were not", routes[0].Ref)
-		return r.meshRouteLayers(routes, func(rule routeRule) *chain.Layer { return r.statedLayer("mesh proxy", rule) })
-	case caller.namespace.Name == "" && r.seesIstio():
-		r.assumeOutsideIstio(caller)
+	case mesh != nil && (c.Lookup.Live() || optsOut(mesh)):
+	case mesh != nil:
+		c.Notes.Assume("%s is assumed to be in the %s mesh, since %s configures calls to %s", caller, mesh.Name, evidence.Ref, c.To.Name)
+		return []*Proxy{mesh}
+	case len(routes) == 0:
+		for _, p := range s.meshes {
+			if p.Mesh.NoteUnmarked != nil && !optsOut(p) {
+				p.Mesh.NoteUnmarked(c, caller)
+			}
+		}
+	case !slices.ContainsFunc(s.meshes, optsOut):
+		return []*Proxy{{Mesh: &Mesh{Read: readUnknownMesh}}}
 	}
 	return nil
 }
 
-func (r *reader) seesIstio() bool {
-	return r.options.IstioVersion != "" || len(r.istiods()) > 0 || len(r.retryingOperators()) > 0
-}
-
-// assumeOutsideIstio handles a caller whose Namespace is not in the input. That is
-// a finding only where a sidecar would send the call again.
-func (r *reader) assumeOutsideIstio(caller member) {
-	r.assume("callers in namespace %s are assumed to be outside the Istio mesh: its Namespace with istio-injection: enabled, "+
-		"or sidecar.istio.io/inject on their pods, would show otherwise", caller.namespaceName)
-	trial := *r
-	trial.Reading = Reading{} // What a sidecar would add is not reported.
-	mesh := trial.istio(caller)
-	for _, layer := range mesh.sidecar() {
-		var cause fmt.Stringer = layer.AttemptsSource
-		if operator := mesh.unreadOperator(); operator != nil {
-			cause = operator.Ref
-		} else if layer.Sends() == 1 {
+func (s *Set) findEvidence(c *reader.Context, caller reader.Pod, routes []*gatewayapi.Route) (*Proxy, *objects.Meta) {
+	for _, p := range s.meshes {
+		if p.Mesh.Evidence == nil {
 			continue
 		}
-		r.unobserved(chain.Advice{Text: fmt.Sprintf("add Namespace %s, with its labels, to the input", caller.namespaceName)},
-			"nothing shows whether %s is in the Istio mesh, where its sidecar would send calls to %s again (%s)", caller, r.To.Name, cause)
+		if evidence := p.Mesh.Evidence(c, caller, routes); evidence != nil {
+			return p, evidence
+		}
 	}
+	return nil, nil
 }
 
-// noteUnknownMesh notes a route for the callee that neither Istio nor Linkerd
-// serves. A mesh such as Cilium's leaves no mark on its members.
-func (r *reader) noteUnknownMesh(caller member) {
-	routes := r.meshRoutes(caller, objects.KindHTTPRoute, objects.KindGRPCRoute)
-	if len(routes) == 0 || caller.refusesIstio() || caller.refusesLinkerd() || len(r.istiods()) > 0 {
+// readUnknownMesh reads routes for the callee that no known mesh serves. Some meshes leave no mark on their members.
+func readUnknownMesh(c *reader.Context, caller reader.Pod) Outbound {
+	routes := gatewayapi.MeshRoutes(c, caller, gatewayapi.RouteKinds...)
+	route, at := routes[0].Ref, routes[0].Field("spec.parentRefs")
+	if c.Lookup.Live() {
+		c.Notes.Unobserved(reader.CheckByHand(at), "%s attaches to %s, but %s is in no mesh that is read", route, c.Callee(), caller)
+		return Outbound{}
+	}
+	c.Notes.Assume("%s is assumed to be in a mesh, since %s configures calls to %s", caller, route, c.To.Name)
+	c.Notes.Unobserved(reader.Manual(at, "add the Namespace with its mesh's label or annotation to the input"),
+		"nothing shows which mesh serves %s, so what it states was read and the mesh's defaults were not", route)
+	read := func(rule gatewayapi.Rule) *chain.Layer { return gatewayapi.StandardLayer(c, "mesh proxy", rule) }
+	return Outbound{Layers: gatewayapi.MeshLayers(c, routes, read)}
+}
+
+func (s *Set) behindGateways(c *reader.Context) (layers []*chain.Layer) {
+	for _, p := range s.meshes {
+		if p.Mesh.BehindGateway != nil {
+			layers = append(layers, p.Mesh.BehindGateway(c)...)
+		}
+	}
+	return layers
+}
+
+func (s *Set) noteDefaultedMeshRoutes(c *reader.Context) {
+	const namespace = metav1.NamespaceDefault
+	// For a caller in the default namespace, the mesh's own reader sees them.
+	if c.From.Namespace == namespace || !mayMissRoutes(c) {
 		return
 	}
-	if _, isLinkerd := r.linkerdEvidence(caller, routes); !isLinkerd {
-		r.unobserved(checkByHand(routes[0].Field("spec.parentRefs")), "%s attaches to %s, but %s is in no mesh that is read", routes[0].Ref, r.callee(), caller)
+	for _, p := range s.meshes {
+		if p.Mesh.Routes != nil {
+			noteDefaultedNamespace(c, p.Mesh.Routes(c.Lookup, namespace, c.To.Name))
+		}
+	}
+	for _, kind := range gatewayapi.RouteKinds {
+		noteDefaultedNamespace(c, c.Lookup.Find(kind, gatewayapi.MeshParentKey(namespace, namespace, c.To.Name)))
 	}
 }

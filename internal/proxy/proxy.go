@@ -1,97 +1,98 @@
 // Package proxy reads the meshes and gateways on a call, defaults included, and
-// returns them as layers.
+// returns them as layers. Each proxy is a value in a package of its own, and
+// package all lists them.
 package proxy
 
 import (
 	"slices"
 
-	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/ingress"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
-// Options holds what cannot always be seen in the objects.
-type Options struct {
-	// IstioVersion and EnvoyGatewayVersion, such as "1.23", apply where the
-	// control plane's image is not visible.
-	IstioVersion, EnvoyGatewayVersion string
+// Proxy describes a proxy. It sets only the fields for what it has.
+type Proxy struct {
+	// Name is as reports spell it.
+	Name string
+	// Types are its own kinds.
+	Types objects.TypeList
+	// ControlPlane is on the pods and ConfigMaps of its control plane, which are then found under its Key.
+	ControlPlane objects.Label
+	Release      *reader.Release
+	// Sidecar is the name of its container in an application's pod.
+	Sidecar string
+	// Namespace is where it is usually installed, and PodLabel marks its own pods elsewhere.
+	Namespace string
+	PodLabel  objects.Label
+
+	// Router reads its own kinds of route. Gateway and Ingress read the standard ones for it.
+	Router   *reader.Router
+	Gateway  *gatewayapi.Controller
+	Ingress  *ingress.Controller
+	Mesh     *Mesh
+	Platform *Platform
 }
 
-// Endpoint is one end of a call.
-type Endpoint struct {
-	// Namespace and Name are those of the Kubernetes Service that callers address.
-	Namespace, Name string
-	// Port is 0 if the budget names none.
-	Port int32
-	// Protocol is empty if the budget declares none.
-	Protocol v1alpha1.Protocol
-	// Service is nil if it was not found.
-	Service *objects.Service
-	// Misnamed is true if it is already reported that the Service was not found.
-	Misnamed bool
-	// Workloads are those that were found and may be read. There may be none.
-	Workloads []*objects.Workload
-	// External is true if someone else runs the service.
-	External bool
+// Platform runs services, and makes their Services and the proxies before them.
+type Platform struct {
+	// Kind is that of the object which has the name of such a Service.
+	Kind objects.Kind
+	// ServiceLabel is on the Services that it makes.
+	ServiceLabel string
 }
 
-// Call is a request from one service to another.
-type Call struct {
-	// From is nil for the call from outside.
-	From, To *Endpoint
-	// Request always has a method.
-	Request v1alpha1.Request
+// Set is a list of proxies, with what follows from it.
+type Set struct {
+	Proxies []*Proxy
+	// Types lists every kind that is read, the core ones included.
+	Types      objects.TypeList
+	routers    []*reader.Router
+	routeKinds []objects.Kind
+	meshes     []*Proxy
 }
 
-// Note is something about a call that a finding will report.
-type Note struct {
-	// Message is one sentence without a final stop.
-	Message string
-	Fix     chain.Advice
-}
-
-// Reading is what was found on a call.
-type Reading struct {
-	// Hops are the proxies, outermost first.
-	Hops []chain.Hop
-	// Ignored lists route settings that do nothing.
-	Ignored []Note
-	// Unobserved lists what is on the call, or may be, and cannot be read.
-	Unobserved []Note
-	// Assumed lists what was taken for granted, such as a version, each as a sentence without a final stop.
-	Assumed []string
-}
-
-// Read returns the proxies on a call.
-func Read(lookup objects.Lookup, options Options, call Call) Reading {
-	if call.To.Protocol == v1alpha1.ProtocolTCP {
-		return Reading{}
+// NewSet returns the set of some proxies. Where it must be guessed which one serves a call, the first that may do so wins.
+func NewSet(proxies ...*Proxy) *Set {
+	s := &Set{Proxies: proxies, meshes: reader.Filter(proxies, func(p *Proxy) bool { return p.Mesh != nil })}
+	s.Types = objects.CoreTypes(collect(proxies, func(p *Proxy) objects.Label { return p.ControlPlane }))
+	for _, p := range proxies {
+		s.Types = append(s.Types, p.Types...)
 	}
-	r := newReader(lookup, options, call)
-	r.noteKnative()
-	if call.From == nil {
-		r.addHop(r.gateways())
-		r.addHop(r.waypointBehindGateway())
-	} else {
-		r.readInnerCall()
+	s.Types = slices.Concat(s.Types, gatewayapi.Types, ingress.Types)
+	s.routers = append(collect(proxies, func(p *Proxy) *reader.Router { return p.Router }),
+		gatewayapi.Router(collect(proxies, func(p *Proxy) *gatewayapi.Controller { return p.Gateway })),
+		ingress.Router(collect(proxies, func(p *Proxy) *ingress.Controller { return p.Ingress })))
+	for _, router := range s.routers {
+		s.routeKinds = append(s.routeKinds, router.Kinds...)
 	}
-	// Readers note a thing once for each rule or workload that it concerns.
-	return Reading{Hops: r.Hops, Ignored: distinct(r.Ignored), Unobserved: distinct(r.Unobserved), Assumed: distinct(r.Assumed)}
+	return s
 }
 
-// readInnerCall reads the gateways first, since one that takes the call changes what the mesh sees of it.
-func (r *reader) readInnerCall() {
-	var gateways []*chain.Layer
-	if r.outsideHost != "" {
-		gateways = r.gateways()
+// collect returns one field of the proxies that set it.
+func collect[T comparable](proxies []*Proxy, field func(*Proxy) T) (values []T) {
+	var unset T
+	for _, p := range proxies {
+		if value := field(p); value != unset {
+			values = append(values, value)
+		}
 	}
-	r.addHop(r.mesh())
-	if !r.bypassesGateway {
-		r.addHop(gateways)
-	}
+	return values
 }
 
-// SeesSomeNamespaces reports whether a cluster may have routes in namespaces that cannot be read.
-func SeesSomeNamespaces(lookup objects.Lookup) bool {
-	return lookup.Live() && slices.ContainsFunc(gatewayKinds, func(kind objects.Kind) bool { return lookup.Unreadable(kind, "") != "" })
+// Releases returns those of the proxies whose version matters.
+func (s *Set) Releases() []*reader.Release {
+	return collect(s.Proxies, func(p *Proxy) *reader.Release { return p.Release })
+}
+
+// IsSidecar reports whether a container of that name is a proxy, and not the application.
+func (s *Set) IsSidecar(container string) bool {
+	return container != "" && slices.ContainsFunc(s.Proxies, func(p *Proxy) bool { return p.Sidecar == container })
+}
+
+// IsProxy reports whether pods in a namespace, with these labels, are part of a proxy.
+func (s *Set) IsProxy(namespace string, labels objects.Pairs) bool {
+	return labels.Get(gatewayapi.GatewayNameLabel) != "" ||
+		slices.ContainsFunc(s.Proxies, func(p *Proxy) bool { return namespace != "" && p.Namespace == namespace || labels.HasLabel(p.PodLabel) })
 }

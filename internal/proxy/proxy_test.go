@@ -19,6 +19,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected readings in testdata")
@@ -37,7 +38,7 @@ func TestRead(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			input, err := (&manifest.Loader{Namespace: "shop", Stdin: bytes.NewReader(archive.Files[0].Data)}).Load("-")
+			input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "shop", Stdin: bytes.NewReader(archive.Files[0].Data)}).Load("-")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -79,11 +80,11 @@ func read(input *manifest.Input, words []string) proxy.Reading {
 	}
 	port, _ := strconv.ParseInt(given["port"], 10, 32)
 	call.To.Port, call.To.Protocol, call.To.External = int32(port), v1alpha1.Protocol(given["protocol"]), given["external"] != ""
-	options := proxy.Options{IstioVersion: given["istio"], EnvoyGatewayVersion: given["envoy"]}
+	options := proxy.Options{Versions: map[string]string{"istio-version": given["istio"], "envoy-gateway-version": given["envoy"]}}
 	if given["live"] != "" {
-		return proxy.Read(cluster{input}, options, call)
+		return all.Proxies.Read(cluster{input}, options, call)
 	}
-	return proxy.Read(input, options, call)
+	return all.Proxies.Read(input, options, call)
 }
 
 func endpoint(lookup objects.Lookup, name string) *proxy.Endpoint {
@@ -106,10 +107,10 @@ func describe(reading proxy.Reading) string {
 			describeLayer(&text, layer)
 		}
 	}
-	for _, note := range reading.Ignored {
+	for _, note := range reading.IgnoredSettings {
 		fmt.Fprintf(&text, "ignored: %s => %s\n", note.Message, note.Fix.Text)
 	}
-	for _, note := range reading.Unobserved {
+	for _, note := range reading.NotObserved {
 		fmt.Fprintf(&text, "unobserved: %s => %s\n", note.Message, note.Fix.Text)
 	}
 	for _, sentence := range reading.Assumed {

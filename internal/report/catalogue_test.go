@@ -8,6 +8,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 )
@@ -18,7 +19,7 @@ func TestEachRulesExampleBreaksThatRuleAlone(t *testing.T) {
 			if rule.Summary == "" || rule.Why == "" || rule.Remedy == "" {
 				t.Error("its entry in the catalogue is incomplete")
 			}
-			input, err := (&manifest.Loader{Stdin: strings.NewReader(report.Example(rule))}).Load("-")
+			input, err := (&manifest.Loader{Types: all.Proxies.Types, Stdin: strings.NewReader(report.Example(rule))}).Load("-")
 			if err != nil {
 				t.Fatal(err)
 			}

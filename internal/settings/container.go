@@ -8,11 +8,10 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
-
-var meshContainers = []string{"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"}
 
 // Candidates returns the containers of a workload that a name, or the lack of one, can mean.
 // The one that has had values delivered is still meant after a sidecar has joined it.
@@ -37,7 +36,7 @@ func podCandidates(pod *objects.Pod, name string) (candidates []*objects.Contain
 	}
 	for i := range pod.Containers {
 		container := &pod.Containers[i]
-		if container.Name == name || name == "" && (len(pod.Containers) == 1 || !slices.Contains(meshContainers, container.Name)) {
+		if container.Name == name || name == "" && (len(pod.Containers) == 1 || !all.Proxies.IsSidecar(container.Name)) {
 			candidates = append(candidates, container)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	proxies "timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 	"timeoutbudget.dev/timeoutbudget/test/controlplane"
 )
 
@@ -60,7 +60,7 @@ func reportingRights() rights {
 		"leases.coordination.k8s.io": "", "rolebindings.rbac.authorization.k8s.io": "",
 		"timeoutbudgets.timeoutbudget.dev": reads, "timeoutbudgets.timeoutbudget.dev/status": "update",
 	}
-	for _, kind := range objects.Types {
+	for _, kind := range proxies.Proxies.Types {
 		if !kind.ClusterScoped {
 			all[strings.TrimSuffix(kind.Resource+"."+kind.Group, ".")] = reads
 		}

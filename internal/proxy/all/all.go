@@ -1,0 +1,22 @@
+// Package all lists the proxies. The loader, the cluster's cache, the RBAC rules,
+// the names of sidecars and the version flags all follow from this list.
+package all
+
+import (
+	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoygateway"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/ingressnginx"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/istio"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/linkerd"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/unsupported"
+)
+
+// Proxies holds every proxy that is known.
+var Proxies = proxy.NewSet(
+	linkerd.Proxy, // Before Istio, which takes any standard route as evidence once it is installed.
+	istio.Proxy,
+	envoygateway.Proxy,
+	ingressnginx.Proxy,
+	unsupported.Contour, unsupported.Traefik, unsupported.OpenShift, unsupported.Knative,
+	unsupported.Kuma, unsupported.Consul, unsupported.Dapr, unsupported.AppMesh, unsupported.OpenServiceMesh,
+)

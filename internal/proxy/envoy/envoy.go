@@ -1,0 +1,111 @@
+// Package envoy models Envoy's router, for the proxies that are built on it.
+package envoy
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// reach says which attempts one of Envoy's retry conditions can follow.
+type reach uint8
+
+const (
+	// unsent attempts never got to the application.
+	unsent reach = iota + 1
+	// grpcAnswer and answer come from the callee, or from its own proxy after a crash.
+	grpcAnswer
+	answer
+	// anyFailure includes an attempt that ran into its timeout.
+	anyFailure
+)
+
+// StatusCodes is the condition that switches the list of codes on.
+const StatusCodes = "retriable-status-codes"
+
+var reaches = map[string]reach{
+	"connect-failure": unsent, "refused-stream": unsent, "reset-before-request": unsent, "envoy-ratelimited": unsent,
+	// No control plane that is read configures the headers, or speaks HTTP/3 to a backend.
+	"retriable-headers": unsent, "http3-post-connect-failure": unsent,
+	StatusCodes: unsent,
+	"cancelled": grpcAnswer, "deadline-exceeded": grpcAnswer, "internal": grpcAnswer, "resource-exhausted": grpcAnswer, "unavailable": grpcAnswer,
+	"retriable-4xx": answer,
+	"5xx":           anyFailure, "gateway-error": anyFailure, "reset": anyFailure,
+}
+
+// DefaultConditions are those that control planes commonly choose.
+var DefaultConditions = []string{"connect-failure", "refused-stream", "unavailable", "cancelled", StatusCodes}
+
+const (
+	// DefaultAttempts goes with DefaultConditions.
+	DefaultAttempts = 3
+	baseBackoff     = 25
+	backoffGrowth   = 10
+)
+
+// Retry is the retry policy of a route in Envoy.
+type Retry struct {
+	Attempts chain.Count
+	Source   chain.Source
+	PerTry   chain.Limit
+	// Conditions and Codes are written at ConditionsAt and CodesAt, if anywhere.
+	Conditions            []string
+	Codes                 []int
+	ConditionsAt, CodesAt reader.Field
+	Base, Max             chain.Millis
+}
+
+// Repeats reports whether a retry can follow an attempt that reached the callee.
+func (e *Retry) Repeats(grpc bool) bool {
+	return e.Attempts > 1 && (len(e.Codes) > 0 || e.follows(answer) || e.follows(anyFailure) || grpc && e.follows(grpcAnswer))
+}
+
+func (e *Retry) follows(attempt reach) bool {
+	return slices.ContainsFunc(e.Conditions, func(condition string) bool { return reaches[condition] == attempt })
+}
+
+// Layer returns what Envoy's router makes of a route.
+func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grpc bool) *chain.Layer {
+	layer := &chain.Layer{Name: name, Attempts: max(retry.Attempts, 1), AttemptsSource: retry.Source}
+	if retry.PerTry.Value > overall.OrMax() {
+		// A value that fits would begin to cut attempts short. Without the field, nothing changes.
+		fix := reader.Manual(retry.PerTry.Source.Change(int64(overall.Value)).At, "remove %s", retry.PerTry.Source.Text)
+		c.Notes.Ignored(fix, "%s is %s, above the overall limit of %s from %s, so Envoy discards it", retry.PerTry.Source, retry.PerTry.Value, overall.Value, overall.Source)
+		// A fix that raises the overall limit must not ask for the opposite.
+		retry.PerTry.Source.Change = func(int64) chain.Advice { return fix }
+	}
+	reader.SetLimits(layer, overall, retry.PerTry)
+	if layer.Attempts == 1 {
+		return layer
+	}
+	layer.Repeats = retry.Repeats(grpc)
+	layer.RetriesTimeouts = retry.follows(anyFailure) && layer.PerTry.Value > 0
+	layer.Conditions = listConditions(c, &retry)
+	base := cmp.Or(retry.Base, baseBackoff)
+	layer.Backoff = chain.Backoff{Initial: base, Max: cmp.Or(retry.Max, base.Times(backoffGrowth)), Cumulative: true}
+	if slices.Contains(retry.Codes, http.StatusTooManyRequests) {
+		layer.Blind429 = retry.CodesAt.Condition("429")
+	}
+	return layer
+}
+
+func listConditions(c *reader.Context, retry *Retry) string {
+	var words []string
+	for _, condition := range retry.Conditions {
+		if reaches[condition] == 0 {
+			fix := reader.Manual(retry.ConditionsAt.Place(), "correct or remove that condition")
+			c.Notes.Ignored(fix, "%s holds a condition that Envoy does not know", retry.ConditionsAt)
+		} else if condition != StatusCodes {
+			words = append(words, condition)
+		}
+	}
+	for _, code := range retry.Codes {
+		words = append(words, strconv.Itoa(code))
+	}
+	return strings.Join(words, ",")
+}

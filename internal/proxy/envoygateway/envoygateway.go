@@ -1,0 +1,166 @@
+// Package envoygateway reads Envoy Gateway.
+package envoygateway
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"k8s.io/utils/ptr"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+const (
+	name           = "Envoy Gateway"
+	defaultTimeout = 15 * chain.Second
+)
+
+var (
+	controlPlane = objects.Label{Name: "control-plane", Value: "envoy-gateway"}
+	release      = &reader.Release{Name: name, Flag: "envoy-gateway-version", Latest: "1.9", Example: "1.5"}
+)
+
+// Proxy is Envoy Gateway.
+var Proxy = &proxy.Proxy{
+	Name: name, Types: types, ControlPlane: controlPlane, Release: release,
+	Namespace: "envoy-gateway-system", PodLabel: objects.Label{Name: "app.kubernetes.io/name", Value: "envoy"},
+	Gateway: &gatewayapi.Controller{Name: group + "/gatewayclass-controller", Guess: guess, Read: read},
+}
+
+func guess(c *reader.Context, rule gatewayapi.GatewayRule) string {
+	if policies := trafficPolicies(c, rule); len(policies) > 0 {
+		return fmt.Sprintf("%s is assumed to be an Envoy Gateway, since %s applies to its route", rule.Listener.Ref, policies[0].Ref)
+	}
+	return ""
+}
+
+// read reads a rule as Envoy Gateway does. The route's timeout wins over
+// the policy's, and its retry replaces the policy's, each on its own.
+func read(c *reader.Context, rule gatewayapi.GatewayRule) reader.Match {
+	c.Needs(rule.Route.Namespace, kindTrafficPolicy)
+	c.Needs(rule.Listener.Namespace, kindTrafficPolicy)
+	notePatchPolicies(c, rule)
+	spec, all := rule.Spec(), trafficPolicies(c, rule)
+	policies := inForce(all)
+	noteHiddenPolicies(c, all, policies, spec)
+	for _, policy := range policies {
+		c.NoteUnknownFields(policy.UnknownFields, reader.Spec(policy.Ref))
+	}
+	overall, retry := policyTimeout(c, rule.Rule, policies), policyRetry(c, rule.Rule, policies)
+	overall = c.Limit(rule.Field("timeouts.request"), spec.Request, overall)
+	backend := c.Limit(rule.Field("timeouts.backendRequest"), spec.BackendRequest, chain.Limit{})
+
+	backendIsOverall := backend.Source.Origin == chain.Observed
+	if spec.Retry != nil {
+		planes := objects.Find[*objects.Workload](c.Lookup, objects.KindDeployment, controlPlane.Key())
+		if installed := c.Version(release, reader.Oldest(planes)); installed.Before(1, 3) {
+			gatewayapi.NoteRetryIgnored(c, rule.Rule, name+" "+installed.String())
+		} else {
+			retry = gatewayapi.ReadRetry(c, rule.Rule, retry)
+			if len(retry.Codes) == 0 {
+				retry.Codes = []int{http.StatusServiceUnavailable}
+			}
+			retry.PerTry = reader.NoLimit(name, rule.Field("timeouts.backendRequest").SetDuration)
+			if backend.Value > 0 {
+				retry.PerTry = backend
+			}
+			backendIsOverall = backendIsOverall && installed.Before(1, 5)
+		}
+	}
+	if backendIsOverall {
+		overall = gatewayapi.ReplaceRequest(rule.Rule, overall, backend)
+	}
+	layer := envoy.Layer(c, name, withStreamLimits(c, overall, policies), retry, gatewayapi.CarriesGRPC(c, rule.Rule))
+	if policy := reader.First(policies, func(p *trafficPolicy) bool { return p.CircuitBreaker.RetryBudget.Percent != nil }); policy != nil && layer.Attempts > 1 {
+		share := policy.CircuitBreaker.RetryBudget.Percent
+		layer.BudgetPercent = 100 * float64(share.Numerator) / float64(max(ptr.Deref(share.Denominator, 100), 1))
+		layer.BudgetSource = reader.SpecField(policy.Ref, "circuitBreaker.retryBudget").Observed(nil)
+	}
+	return reader.Match{Layer: layer}
+}
+
+// policyChange sets a field in the policy in force, or in a new one.
+func policyChange(rule gatewayapi.Rule, policies []*trafficPolicy, path, value string) chain.Advice {
+	if len(policies) > 0 {
+		return reader.SpecField(policies[0].Ref, path).Set(value)
+	}
+	return reader.Manual(rule.Field("").Place(), "add a BackendTrafficPolicy that targets %s, with spec.%s: %s", rule.Route.Ref, path, value)
+}
+
+// policyLimit reads a limit from the first policy that has it.
+func policyLimit(c *reader.Context, policies []*trafficPolicy, path string, text func(*trafficPolicy) string, absent chain.Limit) chain.Limit {
+	if policy := reader.First(policies, func(p *trafficPolicy) bool { return text(p) != "" }); policy != nil {
+		return c.Limit(reader.SpecField(policy.Ref, path), text(policy), absent)
+	}
+	return absent
+}
+
+func policyTimeout(c *reader.Context, rule gatewayapi.Rule, policies []*trafficPolicy) chain.Limit {
+	const path = "timeout.http.requestTimeout"
+	change := rule.Field("timeouts.request").SetDuration
+	if rule.IsGRPC() {
+		change = func(to int64) chain.Advice { return policyChange(rule, policies, path, reader.OneUnit(to)) }
+	}
+	absent := chain.Limit{Value: defaultTimeout, Source: reader.ByDefault(name, change)}
+	return policyLimit(c, policies, path, func(p *trafficPolicy) string { return p.Timeout.HTTP.Request }, absent)
+}
+
+// withStreamLimits adds the limits on a stream, which also end a wait for a slow answer.
+func withStreamLimits(c *reader.Context, overall chain.Limit, policies []*trafficPolicy) chain.Limit {
+	life := policyLimit(c, policies, "timeout.http.maxStreamDuration", func(p *trafficPolicy) string { return p.Timeout.HTTP.MaxStream }, chain.Limit{})
+	idle := policyLimit(c, policies, "timeout.http.streamIdleTimeout", func(p *trafficPolicy) string { return p.Timeout.HTTP.StreamIdle }, chain.Limit{})
+	return reader.Tighter(reader.Tighter(overall, life), idle)
+}
+
+// policyRetry reads the policies' retry. Where two are merged, each field is the first's that has it.
+func policyRetry(c *reader.Context, rule gatewayapi.Rule, policies []*trafficPolicy) envoy.Retry {
+	setRetries := func(to int64) chain.Advice {
+		return policyChange(rule, policies, "retry.numRetries", strconv.FormatInt(to-1, 10))
+	}
+	retry := envoy.Retry{Attempts: 1, Source: reader.ByDefault(name, setRetries)}
+	retry.PerTry = reader.NoLimit(name, func(to int64) chain.Advice {
+		return policyChange(rule, policies, "retry.perRetry.timeout", reader.OneUnit(to))
+	})
+	retrying := reader.Filter(policies, func(p *trafficPolicy) bool { return p.Retry != nil })
+	if len(retrying) == 0 {
+		return retry
+	}
+	// The API server fills in numRetries, so a merge never takes it from the Gateway's policy.
+	retry.Attempts = chain.Count(ptr.Deref(retrying[0].Retry.NumRetries, envoy.DefaultAttempts-1)) + 1
+	retry.Source = reader.SpecField(retrying[0].Ref, "retry.numRetries").Observed(setRetries)
+	retry.PerTry = policyLimit(c, retrying, "retry.perRetry.timeout", func(p *trafficPolicy) string { return p.Retry.PerRetry.Timeout }, retry.PerTry)
+	retry.Base = policyLimit(c, retrying, "retry.perRetry.backOff.baseInterval", func(p *trafficPolicy) string { return p.Retry.PerRetry.BackOff.Base }, chain.Limit{}).Value
+	retry.Max = policyLimit(c, retrying, "retry.perRetry.backOff.maxInterval", func(p *trafficPolicy) string { return p.Retry.PerRetry.BackOff.Max }, chain.Limit{}).Value
+	readRetryOn(c, &retry, retrying)
+	return retry
+}
+
+func readRetryOn(c *reader.Context, retry *envoy.Retry, policies []*trafficPolicy) {
+	withTriggers := reader.First(policies, func(p *trafficPolicy) bool { return p.Retry.RetryOn.Triggers != nil })
+	withCodes := reader.First(policies, func(p *trafficPolicy) bool { return p.Retry.RetryOn.Codes != nil })
+	retry.Conditions = envoy.DefaultConditions
+	if cmp.Or(withTriggers, withCodes) == nil {
+		retry.Codes = []int{http.StatusServiceUnavailable}
+		return
+	}
+	if withTriggers != nil && len(withTriggers.Retry.RetryOn.Triggers) > 0 {
+		retry.Conditions, retry.ConditionsAt = withTriggers.Retry.RetryOn.Triggers, reader.SpecField(withTriggers.Ref, "retry.retryOn.triggers")
+	}
+	if withCodes == nil {
+		return
+	}
+	retry.CodesAt = reader.SpecField(withCodes.Ref, "retry.retryOn.httpStatusCodes")
+	if codes := withCodes.Retry.RetryOn.Codes; slices.Contains(retry.Conditions, envoy.StatusCodes) {
+		retry.Codes = codes
+	} else if len(codes) > 0 {
+		c.Notes.Ignored(retry.CodesAt.Remove(), "%s does nothing, since the triggers do not list %s", retry.CodesAt, envoy.StatusCodes)
+	}
+}

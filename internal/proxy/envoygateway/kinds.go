@@ -1,0 +1,140 @@
+package envoygateway
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+)
+
+const (
+	kindTrafficPolicy objects.Kind = "BackendTrafficPolicy"
+	kindPatchPolicy   objects.Kind = "EnvoyPatchPolicy"
+	group                          = "gateway.envoyproxy.io"
+	// anyNamespace stands in selectors' keys for policies that select across namespaces.
+	anyNamespace = "*"
+)
+
+var types = objects.TypeList{
+	objects.Custom(objects.Type{
+		Kind: kindTrafficPolicy, Group: group, Resource: "backendtrafficpolicies", Versions: []string{"v1alpha1"}, Layout: trafficPolicyLayout,
+		LayoutHint: "spec takes timeout: {http: {requestTimeout}} and retry: {numRetries, retryOn: {triggers, httpStatusCodes}, perRetry: {timeout, backOff}}",
+	}, newTrafficPolicy),
+	objects.Custom(objects.Type{Kind: kindPatchPolicy, Group: group, Resource: "envoypatchpolicies", Versions: []string{"v1alpha1"}}, newPatchPolicy),
+}
+
+var trafficPolicyLayout = objects.Shape{
+	"timeout": {
+		"tcp":  {"connectTimeout": nil},
+		"http": {"requestTimeout": nil, "maxStreamDuration": nil, "streamIdleTimeout": nil, "connectionIdleTimeout": nil, "maxConnectionDuration": nil},
+	},
+	"retry": {
+		"numRetries": nil, "numAttemptsPerPriority": nil,
+		"retryOn":  {"triggers": nil, "httpStatusCodes": nil},
+		"perRetry": {"timeout": nil, "backOff": {"baseInterval": nil, "maxInterval": nil}},
+	},
+}
+
+// trafficPolicy is a BackendTrafficPolicy.
+type trafficPolicy struct {
+	objects.Meta
+	objects.UnknownFields
+	trafficPolicySpec
+}
+
+type trafficPolicySpec struct {
+	// TargetRef is moved into TargetRefs.
+	TargetRef  *gatewayapi.PolicyTarget  `json:"targetRef"`
+	TargetRefs []gatewayapi.PolicyTarget `json:"targetRefs"`
+	Selectors  []targetSelector          `json:"targetSelectors"`
+	MergeType  string                    `json:"mergeType"`
+	Timeout    struct {
+		HTTP policyTimeouts `json:"http"`
+	} `json:"timeout"`
+	Retry          *retrySpec `json:"retry"`
+	CircuitBreaker struct {
+		RetryBudget struct {
+			Percent *gatewayv1.Fraction `json:"percent"`
+		} `json:"retryBudget"`
+	} `json:"circuitBreaker"`
+}
+
+// targetSelector picks a policy's targets by their labels.
+type targetSelector struct {
+	metav1.LabelSelector
+	Kind       objects.Kind `json:"kind"`
+	Namespaces struct {
+		// From is Same (also when empty), All or Selector.
+		From     string                `json:"from"`
+		Selector *metav1.LabelSelector `json:"selector"`
+	} `json:"namespaces"`
+}
+
+// CrossesNamespaces reports whether the selector looks beyond its policy's namespace.
+func (s *targetSelector) CrossesNamespaces() bool {
+	return s.Namespaces.From != "" && s.Namespaces.From != "Same"
+}
+
+// policyTimeouts is spec.timeout.http.
+type policyTimeouts struct {
+	Request    string `json:"requestTimeout"`
+	MaxStream  string `json:"maxStreamDuration"`
+	StreamIdle string `json:"streamIdleTimeout"`
+}
+
+// retrySpec is spec.retry.
+type retrySpec struct {
+	NumRetries *int32 `json:"numRetries"`
+	RetryOn    struct {
+		Triggers []string `json:"triggers"`
+		Codes    []int    `json:"httpStatusCodes"`
+	} `json:"retryOn"`
+	PerRetry struct {
+		Timeout string `json:"timeout"`
+		BackOff struct {
+			Base string `json:"baseInterval"`
+			Max  string `json:"maxInterval"`
+		} `json:"backOff"`
+	} `json:"perRetry"`
+}
+
+func newTrafficPolicy(meta objects.Meta, spec *trafficPolicySpec) objects.Object {
+	if spec.TargetRef != nil {
+		spec.TargetRefs = []gatewayapi.PolicyTarget{*spec.TargetRef}
+	}
+	return &trafficPolicy{Meta: meta, trafficPolicySpec: *spec}
+}
+
+// Keys implements Object.
+func (p *trafficPolicy) Keys() (keys []string) {
+	for _, target := range p.TargetRefs {
+		keys = append(keys, gatewayapi.TargetKey(target.In(p.Namespace).Ref))
+	}
+	for i := range p.Selectors {
+		namespace := p.Namespace
+		if p.Selectors[i].CrossesNamespaces() {
+			namespace = anyNamespace
+		}
+		keys = append(keys, objects.SelectorKey(namespace, objects.NewPairs(p.Selectors[i].MatchLabels)))
+	}
+	return keys
+}
+
+// patchPolicy is an EnvoyPatchPolicy. Only where it applies is read, not what it does.
+type patchPolicy struct {
+	objects.Meta
+	patchPolicySpec
+}
+
+type patchPolicySpec struct {
+	TargetRef gatewayapi.PolicyTarget `json:"targetRef"`
+}
+
+func newPatchPolicy(meta objects.Meta, spec *patchPolicySpec) objects.Object {
+	return &patchPolicy{meta, *spec}
+}
+
+func (p *patchPolicy) Keys() []string {
+	return []string{gatewayapi.TargetKey(p.TargetRef.In(p.Namespace).Ref)}
+}

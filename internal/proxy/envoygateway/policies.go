@@ -1,0 +1,102 @@
+package envoygateway
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// trafficPolicies returns the policy of each level that has one, closest first:
+// the rule, the route, the listener and the gateway.
+func trafficPolicies(c *reader.Context, rule gatewayapi.GatewayRule) []*trafficPolicy {
+	gateway := &objects.Meta{Ref: rule.Listener.Ref}
+	if rule.Gateway != nil {
+		gateway = &rule.Gateway.Meta
+	}
+	return slices.Concat(policiesFor(c, &rule.Route.Meta, rule.Spec().Name), policiesFor(c, gateway, rule.Listener.Section))
+}
+
+// policiesFor returns the oldest policy for a section of an object, then the oldest for the whole.
+func policiesFor(c *reader.Context, target *objects.Meta, section string) (policies []*trafficPolicy) {
+	keys := slices.Concat([]string{gatewayapi.TargetKey(target.Ref)},
+		objects.SelectorKeys(target.Namespace, target.Labels), objects.SelectorKeys(anyNamespace, target.Labels))
+	found := objects.FindAll[*trafficPolicy](c.Lookup, kindTrafficPolicy, keys...)
+	for _, name := range slices.Compact([]string{section, ""}) {
+		rivals := reader.Filter(found, func(p *trafficPolicy) bool {
+			wanted := gatewayapi.PolicyTarget{Kind: target.Kind, Name: target.Name, SectionName: name}
+			return p.Namespace == target.Namespace && slices.Contains(p.TargetRefs, wanted) || name == "" && policySelects(c, p, target)
+		})
+		if len(rivals) == 0 {
+			continue
+		}
+		policies = append(policies, rivals[0])
+		for _, loser := range rivals[1:] {
+			if loser.Retry != nil || loser.Timeout.HTTP != (policyTimeouts{}) {
+				c.Notes.Shadowed(&loser.Meta, &rivals[0].Meta, target.String())
+			}
+		}
+	}
+	return policies
+}
+
+func policySelects(c *reader.Context, policy *trafficPolicy, target *objects.Meta) bool {
+	matches := func(selector *metav1.LabelSelector, set labels.Labels) bool {
+		parsed, err := metav1.LabelSelectorAsSelector(selector)
+		return err == nil && parsed.Matches(set)
+	}
+	return slices.ContainsFunc(policy.Selectors, func(s targetSelector) bool {
+		if s.Kind != target.Kind || !matches(&s.LabelSelector, target.Labels) {
+			return false
+		}
+		if !s.CrossesNamespaces() {
+			return policy.Namespace == target.Namespace
+		}
+		return s.Namespaces.Selector == nil || matches(s.Namespaces.Selector, c.Namespace(target.Namespace).Labels)
+	})
+}
+
+// inForce returns the closest policy, and the gateway's too if it asks to be merged with that.
+func inForce(policies []*trafficPolicy) []*trafficPolicy {
+	if len(policies) < 2 {
+		return policies
+	}
+	parent := reader.First(policies[1:], func(p *trafficPolicy) bool {
+		return slices.ContainsFunc(p.TargetRefs, func(t gatewayapi.PolicyTarget) bool { return t.Kind == gatewayapi.KindGateway }) ||
+			slices.ContainsFunc(p.Selectors, func(s targetSelector) bool { return s.Kind == gatewayapi.KindGateway })
+	})
+	if merge := policies[0].MergeType; merge != "" && merge != "Replace" && parent != nil {
+		return []*trafficPolicy{policies[0], parent}
+	}
+	return policies[:1]
+}
+
+// noteHiddenPolicies notes a timeout that a closer policy, written for something else, puts back to 15s.
+func noteHiddenPolicies(c *reader.Context, all, inForce []*trafficPolicy, rule *gatewayapi.RouteRule) {
+	hidden := reader.First(all, hasRequestTimeout)
+	if hidden == nil || reader.First(inForce, hasRequestTimeout) != nil || rule.Request+rule.BackendRequest != "" {
+		return
+	}
+	timeout := reader.SpecField(hidden.Ref, "timeout.http.requestTimeout")
+	if value, given := c.Duration(timeout, hidden.Timeout.HTTP.Request); given {
+		c.Notes.Ignored(reader.SpecField(all[0].Ref, timeout.Name).SetDuration(int64(value)),
+			"%s does nothing for this route, since only the closest policy applies, which is %s", timeout, all[0].Ref)
+	}
+}
+
+func hasRequestTimeout(policy *trafficPolicy) bool { return policy.Timeout.HTTP.Request != "" }
+
+func notePatchPolicies(c *reader.Context, rule gatewayapi.GatewayRule) {
+	c.Needs(rule.Listener.Namespace, kindPatchPolicy)
+	keys := []string{gatewayapi.TargetKey(rule.Listener.Ref)}
+	if rule.Gateway != nil {
+		keys = append(keys, gatewayapi.TargetKey(objects.Ref{Kind: gatewayapi.KindGatewayClass, Name: rule.Gateway.Class}))
+	}
+	if patches := objects.FindAll[*patchPolicy](c.Lookup, kindPatchPolicy, keys...); len(patches) > 0 {
+		c.Notes.Unobserved(reader.CheckByHand(patches[0].Field("spec")), "%s may change the timeouts and retries of %s, and patches are not read", patches[0].Ref, rule.Listener.Ref)
+	}
+}

@@ -1,0 +1,138 @@
+package gatewayapi
+
+import (
+	"cmp"
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// Controller is an implementation of Gateway API.
+type Controller struct {
+	// Name is the controllerName of its GatewayClasses.
+	Name string
+	// Guess, if set, says what shows a rule to be its own where the GatewayClass is not seen, or returns nothing.
+	Guess func(*reader.Context, GatewayRule) (assumption string)
+	Read  func(*reader.Context, GatewayRule) reader.Match
+}
+
+// GatewayRule is a rule at one listener of a gateway.
+type GatewayRule struct {
+	Rule
+	Listener Section
+	// Gateway and Class are nil if they were not found.
+	Gateway *Gateway
+	Class   *Class
+}
+
+// Router reads the routes of Gateways, each as its controller does.
+func Router(controllers []*Controller) *reader.Router {
+	read := func(c *reader.Context) (routing reader.Routing) {
+		var candidates []reader.Candidate[GatewayRule]
+		for _, kind := range RouteKinds {
+			for _, route := range objects.Find[*Route](c.Lookup, kind, c.Target.BackendKey()) {
+				candidates = append(candidates, attach(c, route, &routing)...)
+			}
+		}
+		for _, rule := range reader.Closest(c, candidates) {
+			noteUnknownFields(c, rule.Rule)
+			routing.Matches = append(routing.Matches, readRule(c, controllers, rule))
+		}
+		return routing
+	}
+	return &reader.Router{Kinds: RouteKinds, Read: read}
+}
+
+// attach returns the matches of a route that lead to the callee, and adds what it tried to routing.
+func attach(c *reader.Context, route *Route, routing *reader.Routing) (candidates []reader.Candidate[GatewayRule]) {
+	for _, parent := range reader.Filter(route.Parents, func(parent Parent) bool { return parent.Kind != objects.KindService }) {
+		gateway, _ := c.Lookup.Get(parent.Ref).(*Gateway)
+		for _, listener := range servedHosts(route, listenersOf(gateway, parent)) {
+			routing.Hosts = append(routing.Hosts, reader.RouteHost{Route: route.Ref, Host: listener.Host})
+			rank, table := c.HostRank(listener.Host), c.HostTable(parent.String()+" "+listener.Name, listener.Host)
+			for i := 0; rank >= 0 && i < len(route.Rules); i++ {
+				routing.Backends = append(routing.Backends, route.Rules[i].Backends...)
+				if !slices.ContainsFunc(route.Rules[i].Backends, c.Target.IsBackend) {
+					continue
+				}
+				rule := GatewayRule{Rule: Rule{route, i}, Listener: Section{Ref: parent.Ref, Section: listener.Name}, Gateway: gateway}
+				for _, match := range route.Rules[i].Matches {
+					candidates = append(candidates, reader.Candidate[GatewayRule]{Rule: rule, Route: &route.Meta, Match: match, Table: table, HostRank: rank})
+				}
+			}
+		}
+	}
+	return candidates
+}
+
+// servedHosts returns each listener once for every host that it shares with a route, with the narrower of the two patterns.
+func servedHosts(route *Route, listeners []listener) (served []listener) {
+	for _, own := range listeners {
+		for _, host := range reader.OrAnyHost(route.Hosts) {
+			if reader.RankHost(host, own.Host) >= 0 {
+				served = append(served, listener{Name: own.Name, Host: cmp.Or(own.Host, host)})
+			} else if reader.RankHost(own.Host, host) >= 0 {
+				served = append(served, listener{Name: own.Name, Host: host})
+			}
+		}
+	}
+	return served
+}
+
+// listenersOf returns the listeners that a reference names. Where none is seen, one stands in.
+func listenersOf(gateway *Gateway, parent Parent) (listeners []listener) {
+	name := parent.Section.Section
+	if gateway != nil {
+		listeners = reader.Filter(gateway.Listeners, func(l listener) bool {
+			return (name == "" || l.Name == name) && (parent.Port == 0 || l.Port == parent.Port)
+		})
+	}
+	if len(listeners) == 0 {
+		return []listener{{Name: name}}
+	}
+	return listeners
+}
+
+// readRule reads a rule as the controller behind its gateway does.
+func readRule(c *reader.Context, controllers []*Controller, rule GatewayRule) reader.Match {
+	if rule.Gateway != nil {
+		rule.Class = objects.Get[*Class](c.Lookup, KindGatewayClass, "", rule.Gateway.Class)
+	}
+	for _, controller := range controllers {
+		if rule.Class != nil && rule.Class.Controller == controller.Name {
+			return controller.Read(c, rule)
+		}
+		if rule.Class != nil || controller.Guess == nil || rule.Listener.Kind != KindGateway {
+			continue
+		}
+		if assumption := controller.Guess(c, rule); assumption != "" {
+			c.Notes.Assume("%s", assumption)
+			return controller.Read(c, rule)
+		}
+	}
+	noteUnknownGateway(c, rule)
+	return reader.Match{Layer: StandardLayer(c, "gateway "+rule.Listener.Name, rule.Rule)}
+}
+
+func noteUnknownGateway(c *reader.Context, rule GatewayRule) {
+	const consequence = "so what %s states was read, and the gateway's defaults and policies were not"
+	parent, at := rule.Listener.Ref, rule.Route.Field("spec.parentRefs")
+	missing := func(object objects.Ref) {
+		fix := reader.Manual(at, "add %s to the input", object)
+		if c.Lookup.Live() {
+			fix = reader.Manual(at, "create %s, or allow it to be read", object)
+		}
+		c.Notes.Unobserved(fix, "%s was not found, "+consequence, object, rule.Route.Ref)
+	}
+	switch {
+	case rule.Class != nil:
+		c.Notes.Unobserved(reader.CheckByHand(at), "the controller of %s has no reader, "+consequence, rule.Class.Ref, rule.Route.Ref)
+	case rule.Gateway != nil:
+		missing(objects.Ref{Kind: KindGatewayClass, Name: rule.Gateway.Class})
+	case parent.Kind == KindGateway:
+		missing(parent)
+	default:
+		c.Notes.Unobserved(reader.CheckByHand(at), "%s is not a Gateway, "+consequence, parent, rule.Route.Ref)
+	}
+}

@@ -1,0 +1,72 @@
+package gatewayapi
+
+import (
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// RouteKinds are the standard kinds of route.
+var RouteKinds = []objects.Kind{KindHTTPRoute, KindGRPCRoute}
+
+// MeshRoutes returns the routes that attach to the callee's Service for a caller,
+// oldest first. Those in the caller's namespace displace those in the Service's.
+func MeshRoutes(c *reader.Context, caller reader.Pod, kinds ...objects.Kind) (routes []*Route) {
+	if c.ViaGateway() {
+		return nil // The caller addresses a gateway, and not the Service.
+	}
+	for _, namespace := range slices.Compact([]string{caller.Namespace, c.To.Namespace}) {
+		c.Needs(namespace, kinds...)
+		for _, kind := range kinds {
+			found := objects.Find[*Route](c.Lookup, kind, MeshParentKey(namespace, c.To.Namespace, c.To.Name))
+			routes = append(routes, reader.Filter(found, func(route *Route) bool { return Attachment(c, route) != reader.Never })...)
+		}
+		if len(routes) > 0 {
+			break
+		}
+	}
+	slices.SortStableFunc(routes, objects.OldestFirst)
+	return routes
+}
+
+// Attachment says whether a route attaches to the port that is called.
+func Attachment(c *reader.Context, route *Route) (fits reader.Fit) {
+	for _, parent := range route.Parents {
+		if parent.Ref == c.Callee() {
+			fits = max(fits, c.Target.PortFit(parent.Port, parent.Section.Section))
+		}
+	}
+	return fits
+}
+
+// CoversPorts reports whether the call cannot use a port that no route attaches to.
+func CoversPorts(c *reader.Context, routes []*Route) bool {
+	return len(routes) > 0 && len(c.Target.Ports) == 0 ||
+		slices.ContainsFunc(routes, func(route *Route) bool { return Attachment(c, route) == reader.Always })
+}
+
+// MeshLayers returns a layer for each rule of the routes that may take the call.
+func MeshLayers(c *reader.Context, routes []*Route, read func(Rule) *chain.Layer) (layers []*chain.Layer) {
+	var candidates []reader.Candidate[Rule]
+	for _, route := range routes {
+		table := ""
+		if Attachment(c, route) == reader.Maybe { // Routes for different ports do not compete.
+			table = route.String()
+		}
+		for i := range route.Rules {
+			for _, match := range route.Rules[i].Matches {
+				candidates = append(candidates, reader.Candidate[Rule]{Rule: Rule{route, i}, Route: &route.Meta, Match: match, Table: table})
+			}
+		}
+	}
+	for _, rule := range reader.Closest(c, candidates) {
+		noteUnknownFields(c, rule)
+		layers = append(layers, read(rule))
+	}
+	if len(layers) == 0 && len(routes) > 0 {
+		c.NoteNoMatchingRule(routes[0].Ref)
+	}
+	return layers
+}

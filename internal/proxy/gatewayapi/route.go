@@ -1,0 +1,178 @@
+package gatewayapi
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// Parent is what a route attaches to: a Gateway or the like, or a Service for a mesh.
+type Parent struct {
+	Section
+	Port int32
+}
+
+// Route is an HTTPRoute, a GRPCRoute or a mesh's own copy. What the API server
+// would default is filled in, so that a file reads as the stored object does.
+type Route struct {
+	objects.Meta
+	objects.UnknownFields
+	Parents []Parent
+	Hosts   []string
+	Rules   []RouteRule
+}
+
+// RouteRule is one entry of spec.rules.
+type RouteRule struct {
+	Name string
+	// Matches is never empty.
+	Matches  []reader.RequestMatch
+	Backends []objects.Backend
+	// Request and BackendRequest are the timeouts, as they are written.
+	Request, BackendRequest string
+	Retry                   *gatewayv1.HTTPRouteRetry
+}
+
+// MeshParentKey finds the routes of one namespace that attach to a Service.
+func MeshParentKey(routeNamespace, namespace, name string) string {
+	return "in " + routeNamespace + " for " + namespace + "/" + name
+}
+
+// Keys implements objects.Object.
+func (r *Route) Keys() []string {
+	keys := objects.BackendKeys(r.GatewayBackends(nil))
+	for _, parent := range r.Parents {
+		if parent.Kind == objects.KindService {
+			keys = append(keys, MeshParentKey(r.Namespace, parent.Namespace, parent.Name))
+		}
+	}
+	return keys
+}
+
+// GatewayBackends implements reader.Route.
+func (r *Route) GatewayBackends(objects.Lookup) (backends []objects.Backend) {
+	if slices.ContainsFunc(r.Parents, func(parent Parent) bool { return parent.Kind != objects.KindService }) {
+		for i := range r.Rules {
+			backends = append(backends, r.Rules[i].Backends...)
+		}
+	}
+	return backends
+}
+
+// HTTPRouteLayout is the objects.Type.Layout of an HTTPRoute.
+var HTTPRouteLayout = objects.Shape{"rules": {
+	"timeouts": {"request": nil, "backendRequest": nil},
+	"retry":    {"attempts": nil, "codes": nil, "backoff": nil},
+	"matches":  {}, "backendRefs": {},
+}}
+
+// RouteSpec is the spec of either kind of route, without the filters.
+type RouteSpec[Match any] struct {
+	ParentRefs []reference       `json:"parentRefs"`
+	Hostnames  []string          `json:"hostnames"`
+	Rules      []ruleSpec[Match] `json:"rules"`
+}
+
+type ruleSpec[Match any] struct {
+	Name        string                      `json:"name"`
+	Matches     []Match                     `json:"matches"`
+	BackendRefs []reference                 `json:"backendRefs"`
+	Timeouts    gatewayv1.HTTPRouteTimeouts `json:"timeouts"`
+	Retry       *gatewayv1.HTTPRouteRetry   `json:"retry"`
+}
+
+// reference names a parent or a backend.
+type reference struct {
+	PolicyTarget
+	Namespace string `json:"namespace"`
+	Port      int32  `json:"port"`
+}
+
+// everyPath is the match that the API server gives to a rule with none.
+var everyPath = reader.RequestMatch{Path: reader.TextMatch{Type: reader.MatchSegments, Value: "/"}}
+
+// NewHTTPRoute converts an HTTPRoute of any API group.
+func NewHTTPRoute(meta objects.Meta, spec *RouteSpec[gatewayv1.HTTPRouteMatch]) objects.Object {
+	return newRoute(meta, spec, httpMatch)
+}
+
+func newGRPCRoute(meta objects.Meta, spec *RouteSpec[gatewayv1.GRPCRouteMatch]) objects.Object {
+	return newRoute(meta, spec, func(match gatewayv1.GRPCRouteMatch) reader.RequestMatch {
+		return reader.RequestMatch{Path: grpcPath(match.Method), Headers: len(match.Headers)}
+	})
+}
+
+func newRoute[Match any](meta objects.Meta, spec *RouteSpec[Match], convert func(Match) reader.RequestMatch) *Route {
+	route := &Route{Meta: meta, Hosts: spec.Hostnames}
+	for _, parent := range spec.ParentRefs {
+		parent.Kind = cmp.Or(parent.Kind, KindGateway)
+		route.Parents = append(route.Parents, Parent{Section: parent.In(cmp.Or(parent.Namespace, meta.Namespace)), Port: parent.Port})
+	}
+	if spec.Rules == nil {
+		spec.Rules = make([]ruleSpec[Match], 1)
+	}
+	for _, written := range spec.Rules {
+		rule := RouteRule{Name: written.Name}
+		if meta.Kind != KindGRPCRoute {
+			rule.Request, rule.BackendRequest = textOf(written.Timeouts.Request), textOf(written.Timeouts.BackendRequest)
+			rule.Retry = written.Retry
+		}
+		for _, match := range written.Matches {
+			rule.Matches = append(rule.Matches, convert(match))
+		}
+		if len(rule.Matches) == 0 {
+			rule.Matches = []reader.RequestMatch{everyPath}
+		}
+		for _, ref := range written.BackendRefs {
+			if ref.Kind == "" || ref.Kind == objects.KindService {
+				rule.Backends = append(rule.Backends, objects.Backend{Namespace: cmp.Or(ref.Namespace, meta.Namespace), Name: ref.Name, Port: ref.Port})
+			}
+		}
+		route.Rules = append(route.Rules, rule)
+	}
+	return route
+}
+
+func textOf[T ~string](text *T) string { return string(ptr.Deref(text, "")) }
+
+func httpMatch(spec gatewayv1.HTTPRouteMatch) reader.RequestMatch {
+	match := everyPath
+	match.Headers, match.Queries = len(spec.Headers), len(spec.QueryParams)
+	if spec.Method != nil {
+		match.Method = reader.TextMatch{Type: reader.MatchExact, Value: string(*spec.Method)}
+	}
+	if spec.Path == nil {
+		return match
+	}
+	match.Path.Value = ptr.Deref(spec.Path.Value, "/")
+	switch ptr.Deref(spec.Path.Type, gatewayv1.PathMatchPathPrefix) {
+	case gatewayv1.PathMatchExact:
+		match.Path.Type = reader.MatchExact
+	case gatewayv1.PathMatchRegularExpression:
+		match.Path.Type = reader.MatchRegex
+	}
+	return match
+}
+
+// grpcPath turns a match on service and method into one on /service/method.
+func grpcPath(match *gatewayv1.GRPCMethodMatch) reader.TextMatch {
+	if match == nil {
+		return everyPath.Path
+	}
+	service, method := textOf(match.Service), textOf(match.Method)
+	switch {
+	case ptr.Deref(match.Type, gatewayv1.GRPCMethodMatchExact) != gatewayv1.GRPCMethodMatchExact:
+		return reader.TextMatch{Type: reader.MatchRegex, Value: "/(?:" + cmp.Or(service, "[^/]+") + ")/(?:" + cmp.Or(method, "[^/]+") + ")"}
+	case method == "":
+		return reader.TextMatch{Type: reader.MatchSegments, Value: "/" + service}
+	case service == "":
+		return reader.TextMatch{Type: reader.MatchRegex, Value: "/[^/]+/" + regexp.QuoteMeta(method)}
+	}
+	return reader.TextMatch{Type: reader.MatchExact, Value: "/" + service + "/" + method}
+}

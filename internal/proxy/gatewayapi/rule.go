@@ -1,0 +1,97 @@
+package gatewayapi
+
+import (
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// Rule is one rule of an HTTPRoute or a GRPCRoute.
+type Rule struct {
+	Route *Route
+	index int
+}
+
+// Spec returns what the rule says.
+func (r Rule) Spec() *RouteRule { return &r.Route.Rules[r.index] }
+
+// Field returns one of the rule's fields.
+func (r Rule) Field(name string) reader.Field {
+	return reader.Item(r.Route.Ref, "spec.rules", r.index).At(name)
+}
+
+// IsGRPC also means that the rule has no fields for timeouts or retries.
+func (r Rule) IsGRPC() bool { return r.Route.Kind == KindGRPCRoute }
+
+// CarriesGRPC reports whether a rule may carry the call as gRPC.
+func CarriesGRPC(c *reader.Context, rule Rule) bool {
+	return rule.IsGRPC() || c.Target.CarriesGRPC(rule.Spec().Backends)
+}
+
+// StandardLayer reads a rule as Gateway API specifies it, for a proxy that has no reader.
+func StandardLayer(c *reader.Context, name string, rule Rule) *chain.Layer {
+	unstated := func(change reader.Change) chain.Source {
+		return chain.Source{Origin: chain.Default, Text: "not stated in " + rule.Field("").String(), Change: change}
+	}
+	request, backend := rule.Field("timeouts.request"), rule.Field("timeouts.backendRequest")
+	overall := c.Limit(request, rule.Spec().Request, chain.Limit{Source: unstated(request.SetDuration)})
+	retry := envoy.Retry{Attempts: 1, Source: unstated(rule.setAttempts)}
+	if rule.Spec().Retry != nil {
+		retry = ReadRetry(c, rule, retry)
+		retry.Conditions = []string{"connect-failure", "reset"} // It asks that lost connections and timeouts be retried.
+	}
+	retry.PerTry = c.Limit(backend, rule.Spec().BackendRequest, chain.Limit{Source: unstated(backend.SetDuration)})
+	return envoy.Layer(c, name, overall, retry, false)
+}
+
+// setAttempts changes a rule's retry. Gateway API refuses attempts: 0 from v1.6.
+func (r Rule) setAttempts(to int64) chain.Advice {
+	if to > 1 {
+		return r.Field("retry.attempts").SetRetries(to)
+	}
+	return r.Field("retry").Remove()
+}
+
+// ReadRetry reads a rule's retry, which replaces the whole of the fallback.
+func ReadRetry(c *reader.Context, rule Rule, fallback envoy.Retry) envoy.Retry {
+	spec := rule.Spec().Retry
+	change := func(to int64) chain.Advice {
+		if to == 1 && fallback.Repeats(CarriesGRPC(c, rule)) {
+			return reader.Join(rule.setAttempts(to), fallback.Source.Change(to))
+		}
+		return rule.setAttempts(to)
+	}
+	retry := envoy.Retry{
+		Attempts: envoy.DefaultAttempts, Source: rule.Field("retry").Observed(change),
+		Conditions: envoy.DefaultConditions, CodesAt: rule.Field("retry.codes"),
+	}
+	if spec.Attempts != nil {
+		retry.Attempts, retry.Source = min(chain.Count(*spec.Attempts), chain.Max-1)+1, rule.Field("retry.attempts").Observed(change)
+	}
+	for _, code := range spec.Codes {
+		retry.Codes = append(retry.Codes, int(code))
+	}
+	if spec.Backoff != nil {
+		retry.Base, _ = c.Duration(rule.Field("retry.backoff"), string(*spec.Backoff))
+	}
+	return retry
+}
+
+// NoteRetryIgnored notes a rule's retry under a proxy that does not translate it.
+func NoteRetryIgnored(c *reader.Context, rule Rule, proxy string) {
+	c.Notes.Ignored(rule.Field("retry").Remove(), "%s does nothing, since %s does not read it", rule.Field("retry"), proxy)
+}
+
+// ReplaceRequest returns backendRequest as the overall limit. The API server
+// refuses one above the rule's request, so raising it may raise both.
+func ReplaceRequest(rule Rule, request, backend chain.Limit) chain.Limit {
+	if rule.Spec().Request == "" {
+		return backend
+	}
+	return reader.AlsoRaising(backend, request)
+}
+
+func noteUnknownFields(c *reader.Context, rule Rule) {
+	c.NoteUnknownFields(rule.Route.UnknownFields, reader.Spec(rule.Route.Ref))
+	c.NoteUnknownFields(rule.Route.UnknownFields, rule.Field(""))
+}

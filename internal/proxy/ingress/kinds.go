@@ -1,0 +1,110 @@
+// Package ingress reads Ingresses: which paths take a call, and which controller serves them.
+package ingress
+
+import (
+	"cmp"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// The kinds of the networking API group.
+const (
+	KindIngress      objects.Kind = "Ingress"
+	KindIngressClass objects.Kind = "IngressClass"
+)
+
+// defaultClassKey finds the IngressClass of the Ingresses that name none.
+const defaultClassKey = "default"
+
+// Types describes those kinds.
+var Types = objects.TypeList{
+	objects.BuiltIn(objects.Type{
+		Kind: KindIngress, Group: networkingv1.GroupName, Resource: "ingresses",
+		Shape: objects.Shape{"metadata": nil, "spec": {"ingressClassName": nil, "defaultBackend": nil, "rules": nil}},
+	}, newIngress),
+	objects.BuiltIn(objects.Type{
+		Kind: KindIngressClass, Group: networkingv1.GroupName, Resource: "ingressclasses", ClusterScoped: true,
+		Shape: objects.Shape{"metadata": nil, "spec": {"controller": nil}},
+	}, newClass),
+}
+
+// Ingress is a Kubernetes Ingress.
+type Ingress struct {
+	objects.Meta
+	// Class is empty if it names none.
+	Class string
+	Paths []Path
+}
+
+// Path is one path of one rule, or the default backend, which matches all.
+type Path struct {
+	Host    string
+	Path    reader.TextMatch
+	Backend objects.Backend
+}
+
+// Keys implements objects.Object.
+func (i *Ingress) Keys() []string { return objects.BackendKeys(i.GatewayBackends(nil)) }
+
+// GatewayBackends implements reader.Route.
+func (i *Ingress) GatewayBackends(objects.Lookup) (backends []objects.Backend) {
+	for _, path := range i.Paths {
+		backends = append(backends, path.Backend)
+	}
+	return backends
+}
+
+func newIngress(wire *networkingv1.Ingress) objects.Object {
+	ingress := &Ingress{
+		Meta:  objects.NewMeta(KindIngress, &wire.ObjectMeta),
+		Class: cmp.Or(ptr.Deref(wire.Spec.IngressClassName, ""), wire.Annotations["kubernetes.io/ingress.class"]),
+	}
+	for _, rule := range wire.Spec.Rules {
+		if rule.HTTP == nil {
+			continue
+		}
+		for _, path := range rule.HTTP.Paths {
+			match := reader.TextMatch{Type: reader.MatchPrefix, Value: cmp.Or(path.Path, "/")}
+			switch ptr.Deref(path.PathType, networkingv1.PathTypeImplementationSpecific) {
+			case networkingv1.PathTypeExact:
+				match.Type = reader.MatchExact
+			case networkingv1.PathTypePrefix:
+				match.Type = reader.MatchSegments
+			}
+			ingress.addPath(rule.Host, match, path.Backend.Service)
+		}
+	}
+	if fallback := wire.Spec.DefaultBackend; fallback != nil {
+		ingress.addPath("", reader.TextMatch{}, fallback.Service)
+	}
+	return ingress
+}
+
+func (i *Ingress) addPath(host string, path reader.TextMatch, service *networkingv1.IngressServiceBackend) {
+	if service != nil {
+		backend := objects.Backend{Namespace: i.Namespace, Name: service.Name, Port: service.Port.Number, PortName: service.Port.Name}
+		i.Paths = append(i.Paths, Path{Host: host, Path: path, Backend: backend})
+	}
+}
+
+// Class is an IngressClass.
+type Class struct {
+	objects.Meta
+	Controller string
+}
+
+func newClass(wire *networkingv1.IngressClass) objects.Object {
+	return &Class{Meta: objects.NewMeta(KindIngressClass, &wire.ObjectMeta), Controller: wire.Spec.Controller}
+}
+
+// Keys implements Object.
+func (c *Class) Keys() []string {
+	if c.Annotations.Get(networkingv1.AnnotationIsDefaultIngressClass) == "true" {
+		return []string{defaultClassKey}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package ingressnginx
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/ingress"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/nginx"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+const (
+	annotationPrefix = "nginx.ingress.kubernetes.io/"
+
+	readTimeout         = "proxy-read-timeout"
+	nextUpstream        = "proxy-next-upstream"
+	nextUpstreamTries   = "proxy-next-upstream-tries"
+	nextUpstreamTimeout = "proxy-next-upstream-timeout"
+	retryNonIdempotent  = "retry-non-idempotent"
+	keptConnections     = "upstream-keepalive-connections"
+
+	defaultReadSeconds = 60
+	defaultTries       = 3
+)
+
+var (
+	// printable matches numbers and durations, the only values that a report may repeat.
+	printable = regexp.MustCompile(`^-?[0-9.]{1,12}(ms|s|m|h)?$`)
+	// timingDirective matches what a snippet would use to change the figures.
+	timingDirective = regexp.MustCompile(`(proxy|grpc)_(read_timeout|next_upstream)`)
+)
+
+// settings reads one Ingress under one controller. An annotation wins over the
+// controller's ConfigMap, and that over the default.
+type settings struct {
+	notes   *reader.Notes
+	ingress *ingress.Ingress
+	config  *objects.ConfigMap
+}
+
+func (s settings) annotation(key string) reader.Field {
+	return reader.Annotation(s.ingress.Ref, annotationPrefix+key)
+}
+
+// setting is a value as it is written.
+type setting struct {
+	at   reader.Field
+	text string
+}
+
+// values returns the values written for a key, the one that wins first.
+func (s settings) values(key string) (written []setting) {
+	if text, found := s.ingress.Annotations.Lookup(annotationPrefix + key); found && (text != "" || s.ingress.Problem == "") { // An unquoted value reads as empty.
+		written = append(written, setting{s.annotation(key), text})
+	}
+	if text, found := s.config.Data.Lookup(key); found {
+		written = append(written, setting{reader.Field{Object: s.config.Ref, Parent: "data", Name: key}, text})
+	}
+	return written
+}
+
+// integer reads a whole number. The controller passes over any other value without a word.
+func (s settings) integer(key string, fallback int64, change reader.Change) (int64, chain.Source) {
+	for _, written := range s.values(key) {
+		if value, err := strconv.ParseInt(written.text, 10, 32); err == nil && value >= 0 {
+			return value, written.at.Observed(change)
+		}
+		shown, fix := "", reader.Manual(written.at.Place(), "write it as a whole number with no unit")
+		if printable.MatchString(written.text) {
+			shown = " is " + strconv.Quote(written.text) + " and"
+		}
+		if meant, err := time.ParseDuration(written.text); err == nil && meant > 0 {
+			fix = written.at.Set(reader.Quoted(reader.WholeSeconds(max(meant.Milliseconds(), 1))))
+		}
+		s.notes.Ignored(fix, "%s%s does nothing, since ingress-nginx takes only a whole number with no unit", written.at, shown)
+	}
+	return fallback, reader.ByDefault(name, change)
+}
+
+// seconds reads a limit in whole seconds. A fix is an annotation, which changes this Ingress only.
+func (s settings) seconds(key string, fallback int64) chain.Limit {
+	value, source := s.integer(key, fallback, func(to int64) chain.Advice { return s.annotation(key).Set(reader.Quoted(reader.WholeSeconds(to))) })
+	return chain.Limit{Value: chain.Second.Times(chain.Count(value)), Source: source}
+}
+
+func (s settings) location() *nginx.Location {
+	s.noteSnippets()
+	setTries := func(to int64) chain.Advice {
+		if to == 1 { // One try does not end the resends on a reused connection.
+			return s.annotation(nextUpstream).Set(`"off"`)
+		}
+		return s.annotation(nextUpstreamTries).Set(reader.Quoted(to))
+	}
+	location := &nginx.Location{ReadTimeout: s.seconds(readTimeout, defaultReadSeconds), Tries: 1, TriesSource: reader.ByDefault(name, setTries)}
+	if limit := location.ReadTimeout; limit.Value == 0 {
+		s.notes.Unobserved(limit.Source.Change(int64(defaultReadSeconds*chain.Second)), "%s is 0, which nginx does not take to mean no limit", limit.Source)
+	}
+	location.NextUpstreamTimeout = s.seconds(nextUpstreamTimeout, 0)
+	if strings.HasPrefix(strings.ToUpper(s.ingress.Annotations.Get(annotationPrefix+"backend-protocol")), "GRPC") {
+		s.noteGRPCRetries()
+		return location
+	}
+	tries, source := s.integer(nextUpstreamTries, defaultTries, setTries)
+	location.Tries, location.TriesSource = chain.Count(tries), source
+	location.NextUpstream, location.NextUpstreamAt = s.conditions()
+	location.NonIdempotent, _ = strconv.ParseBool(s.config.Data.Get(retryNonIdempotent)) // Anything else is false.
+	location.KeepAlive = s.config.Data.Get(keptConnections) != "0"
+	return location
+}
+
+func (s settings) conditions() ([]string, reader.Field) {
+	for _, written := range s.values(nextUpstream) {
+		words := strings.Fields(written.text)
+		if len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(nginx.Conditions, word) }) {
+			return words, written.at
+		}
+		fix := reader.Manual(written.at.Place(), "write it as conditions between spaces, such as \"error timeout\", or as \"off\"")
+		s.notes.Ignored(fix, "%s does nothing, since it is not a list of conditions that ingress-nginx knows", written.at)
+	}
+	return []string{"error", "timeout"}, s.annotation(nextUpstream)
+}
+
+// noteGRPCRetries notes settings that the controller passes on for HTTP only.
+// gRPC calls are POSTs, which nginx's own defaults never send twice.
+func (s settings) noteGRPCRetries() {
+	for _, key := range []string{nextUpstream, nextUpstreamTries, nextUpstreamTimeout} {
+		if s.ingress.Annotations.Has(annotationPrefix + key) {
+			s.notes.Ignored(s.annotation(key).Remove(), "%s does nothing for a gRPC backend", s.annotation(key))
+		}
+	}
+}
+
+func (s settings) noteSnippets() {
+	note := func(pairs objects.Pairs, at func(key string) reader.Field) {
+		for key, text := range pairs.All() {
+			if strings.HasSuffix(key, "-snippet") && timingDirective.MatchString(text) {
+				s.notes.Unobserved(reader.CheckByHand(at(key).Place()), "%s sets timeouts or retries in nginx's own words, which are not read", at(key))
+			}
+		}
+	}
+	note(s.ingress.Annotations, func(key string) reader.Field { return reader.Annotation(s.ingress.Ref, key) })
+	note(s.config.Data, reader.Field{Object: s.config.Ref, Parent: "data"}.At)
+}

@@ -1,0 +1,143 @@
+package istio
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/yaml"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+const (
+	systemNamespace = "istio-system"
+	defaultRevision = "default"
+)
+
+var (
+	istiodLabel = objects.Label{Name: "app", Value: "istiod"}
+	istiodKey   = istiodLabel.Key()
+	release     = &reader.Release{Name: "Istio", Flag: "istio-version", Latest: "1.31", Example: "1.23"}
+)
+
+// controlPlane is one revision of Istio, with its mesh-wide settings.
+type controlPlane struct {
+	*reader.Context
+	// istiod is nil if it is not visible.
+	istiod *objects.Workload
+	// version is found on first use, so that a call that gets no layer assumes none.
+	version func() reader.Version
+	// root is the namespace whose policies hold for the whole mesh.
+	root     string
+	exportTo []string
+	// meshRetries is nil unless the MeshConfig at meshAt has a default retry policy.
+	meshRetries    *httpRetry
+	meshAt         reader.Field
+	seesMeshConfig bool
+}
+
+func istiods(c *reader.Context) []*objects.Workload {
+	return objects.Find[*objects.Workload](c.Lookup, objects.KindDeployment, istiodKey)
+}
+
+func findControlPlane(c *reader.Context, revision string) *controlPlane {
+	serves := func(istiod *objects.Workload) string {
+		return cmp.Or(istiod.Pod.Labels.Get(revisionLabel), defaultRevision)
+	}
+	planes := reader.Prefer(istiods(c), func(istiod *objects.Workload) bool { return serves(istiod) == revision })
+	cp := &controlPlane{Context: c, istiod: reader.Oldest(planes), root: systemNamespace}
+	cp.version = sync.OnceValue(func() reader.Version { return c.Version(release, cp.istiod) })
+	if len(planes) > 1 {
+		c.Notes.Assume("revision %s is assumed to be %s, the oldest of several control planes", revision, cp.istiod.Ref)
+	}
+	shared := ""
+	if cp.istiod != nil {
+		cp.root, revision = cp.istiod.Namespace, serves(cp.istiod)
+		shared = reader.VariableValue(&cp.istiod.Pod, "SHARED_MESH_CONFIG")
+	}
+	own := objects.Ref{Kind: objects.KindConfigMap, Namespace: cp.root, Name: strings.TrimSuffix("istio-"+revision, "-default")}
+	c.Needs(own.Namespace, objects.KindConfigMap)
+	cp.meshAt = reader.Field{Object: own, Parent: "data.mesh", Name: "defaultHttpRetryPolicy"}
+	if shared != "" {
+		cp.mergeMeshConfig(own.Namespace, shared)
+	}
+	cp.mergeMeshConfig(own.Namespace, own.Name)
+	return cp
+}
+
+func (cp *controlPlane) mergeMeshConfig(namespace, name string) {
+	configMap := objects.Get[*objects.ConfigMap](cp.Lookup, objects.KindConfigMap, namespace, name)
+	if configMap == nil || !configMap.Data.Has("mesh") {
+		return
+	}
+	config := parseMeshConfig(configMap)
+	cp.seesMeshConfig = true
+	if config.malformed {
+		fix := reader.Manual(configMap.Field("data.mesh"), "correct the YAML in data.mesh")
+		cp.Notes.Unobserved(fix, "%s data.mesh is not a valid MeshConfig", configMap.Ref)
+	}
+	cp.root = cmp.Or(config.RootNamespace, cp.root)
+	if config.ExportTo != nil {
+		cp.exportTo = config.ExportTo
+	}
+	if config.Retries != nil {
+		cp.meshRetries, cp.meshAt.Object = config.Retries, configMap.Ref
+	}
+}
+
+// meshConfig is the part of the mesh-wide settings that is read, and the text that it came from.
+type meshConfig struct {
+	RootNamespace string     `json:"rootNamespace"`
+	ExportTo      []string   `json:"defaultVirtualServiceExportTo"`
+	Retries       *httpRetry `json:"defaultHttpRetryPolicy"`
+	text          string
+	malformed     bool
+}
+
+// meshConfigs keeps the last *meshConfig of each ConfigMap, since every call in the mesh consults it.
+var meshConfigs sync.Map
+
+func parseMeshConfig(configMap *objects.ConfigMap) *meshConfig {
+	text := configMap.Data.Get("mesh")
+	last, _ := meshConfigs.Load(configMap.Ref)
+	if config, ok := last.(*meshConfig); ok && config.text == text {
+		return config
+	}
+	config := &meshConfig{text: text}
+	config.malformed = yaml.Unmarshal([]byte(text), config) != nil
+	meshConfigs.Store(configMap.Ref, config)
+	return config
+}
+
+func (cp *controlPlane) release() string { return "Istio " + cp.version().String() }
+
+// serviceHosts returns the full name of the callee's Service. Short names are
+// indexed under the usual domain, so that comes too where the cluster has another.
+func (cp *controlPlane) serviceHosts() []string {
+	hosts := []string{objects.ServiceHost(cp.To.Namespace, cp.To.Name)}
+	if cp.istiod != nil {
+		if domain := reader.FlagValue(&cp.istiod.Pod, "--domain"); domain != "" && domain != "cluster.local" {
+			hosts = append(hosts, cp.To.Name+"."+cp.To.Namespace+".svc."+domain)
+		}
+	}
+	return hosts
+}
+
+// retryingOperator returns an IstioOperator that sets a default retry policy, or nil.
+func retryingOperator(c *reader.Context) *operator {
+	if found := objects.Find[*operator](c.Lookup, kindOperator, meshRetriesKey); len(found) > 0 {
+		return found[0]
+	}
+	return nil
+}
+
+// unrenderedOperator returns an IstioOperator whose default retry policy may be in force, or nil.
+// The MeshConfig is rendered from it, and so outranks it.
+func (cp *controlPlane) unrenderedOperator() *operator {
+	if cp.seesMeshConfig {
+		return nil
+	}
+	return retryingOperator(cp.Context)
+}

@@ -1,0 +1,118 @@
+package istio
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// addRoute is the change for a call that no rule configures.
+func (p *dataPlane) addRoute(setting string) chain.Advice {
+	at := reader.Nowhere
+	if p.To.Service != nil {
+		at = p.Callee().Field("metadata.name")
+	}
+	return reader.Manual(at, "add a VirtualService in namespace %s for the host %s, whose route has %s", p.To.Namespace, p.To.Name, setting)
+}
+
+// defaultLayer is the route that Istio gives a Service that has none. add says how to write one.
+func (p *dataPlane) defaultLayer(add func(setting string) chain.Advice) *chain.Layer {
+	retry := p.control.defaultRetry(
+		func(to int64) chain.Advice { return add(fmt.Sprintf("retries: {attempts: %d}", to-1)) },
+		func(to int64) chain.Advice {
+			return add("retries: {attempts: 2, perTryTimeout: " + reader.OneUnit(to) + "}")
+		})
+	if p.name == waypointName && p.control.version().LessThan(version.MajorMinor(1, 30).WithPatch(3)) {
+		// It had only the inbound policy, which sends nothing twice.
+		retry = envoy.Retry{Attempts: 1, Source: reader.ByDefault(p.control.release(), retry.Source.Change), PerTry: reader.NoLimit(p.control.release(), retry.PerTry.Source.Change)}
+	}
+	return p.layer(reader.NoLimit(p.control.release(), func(to int64) chain.Advice { return add("timeout: " + reader.OneUnit(to)) }), retry, p.Target.IsGRPC())
+}
+
+// ruleLayer reads a rule. In a delegate, timeout and retries each come from the root unless it has its own.
+func (p *dataPlane) ruleLayer(rule ruleRef) *chain.Layer {
+	timed, retried := rule, rule
+	if rule.root != nil && rule.spec().Timeout == "" && rule.root.spec().Timeout != "" {
+		timed = *rule.root
+	}
+	if rule.root != nil && rule.spec().Retries == nil && rule.root.spec().Retries != nil {
+		retried = *rule.root
+	}
+	timeout, grpc := timed.field("timeout"), p.Target.CarriesGRPC(rule.spec().Backends)
+	overall := p.Limit(timeout, timed.spec().Timeout, reader.NoLimit(p.control.release(), timeout.SetDuration))
+	if written := retried.spec().Retries; written != nil {
+		return p.layer(overall, p.control.writtenRetry(retried.field("retries"), written), grpc)
+	}
+	setAttempts := rule.field("retries.attempts").SetRetries
+	setPerTry := func(to int64) chain.Advice {
+		return rule.field("retries").Set("{attempts: 2, perTryTimeout: " + reader.OneUnit(to) + "}")
+	}
+	return p.layer(overall, p.control.defaultRetry(setAttempts, setPerTry), grpc)
+}
+
+// routeLayer reads a rule of Gateway API as Istio translates it.
+func (p *dataPlane) routeLayer(rule gatewayapi.Rule) *chain.Layer {
+	spec, request, backendAt := rule.Spec(), rule.Field("timeouts.request"), rule.Field("timeouts.backendRequest")
+	// A route cannot switch retries off: from v1.6 its attempts are at least 1.
+	retry := p.control.defaultRetry(func(to int64) chain.Advice {
+		return setAttempts(p.control.meshAt.Child("attempts"), cmp.Or(p.control.meshRetries, &httpRetry{}), to)
+	}, backendAt.SetDuration)
+	overall := p.Limit(request, spec.Request, reader.NoLimit(p.control.release(), request.SetDuration))
+	backend := p.Limit(backendAt, spec.BackendRequest, reader.NoLimit(p.control.release(), backendAt.SetDuration))
+	if spec.Retry != nil && !p.control.version().Before(1, 25) {
+		retry = gatewayapi.ReadRetry(p.Context, rule, retry)
+		retry.PerTry = backend
+		if p.control.version().Before(1, 26) {
+			retry.Base = 0
+		}
+		if retry.Attempts <= 1 {
+			retry.PerTry.Value = 0
+		}
+		return p.layer(overall, retry, gatewayapi.CarriesGRPC(p.Context, rule))
+	}
+	if spec.Retry != nil {
+		gatewayapi.NoteRetryIgnored(p.Context, rule, p.control.release())
+	}
+	if backend.Value > 0 {
+		overall = gatewayapi.ReplaceRequest(rule, overall, backend)
+	}
+	return p.layer(overall, retry, gatewayapi.CarriesGRPC(p.Context, rule))
+}
+
+func (p *dataPlane) layer(overall chain.Limit, retry envoy.Retry, grpc bool) *chain.Layer {
+	layer := envoy.Layer(p.Context, p.name, overall, retry, grpc)
+	if layer.Sends() == 1 || p.control.version().Before(1, 27) {
+		return layer
+	}
+	if rule := p.destinationRule(); rule != nil && rule.TrafficPolicy.RetryBudget != nil {
+		omitted := 20.0
+		if p.control.version().Before(1, 30) {
+			omitted = 0.2
+		}
+		layer.BudgetPercent = ptr.Deref(rule.TrafficPolicy.RetryBudget.Percent, omitted)
+		layer.BudgetSource = reader.SpecField(rule.Ref, "trafficPolicy.retryBudget").Observed(nil)
+	}
+	return layer
+}
+
+// destinationRule returns the closest rule for the callee in the first namespace that has one, or nil.
+func (p *dataPlane) destinationRule() *destinationRule {
+	for _, namespace := range slices.Compact([]string{cmp.Or(p.caller.Namespace, p.To.Namespace), p.To.Namespace, p.control.root}) {
+		for _, pattern := range hostPatterns(p.control.serviceHosts()...) {
+			found := objects.Find[*destinationRule](p.Lookup, kindDestinationRule, hostKey(namespace, pattern))
+			if rule := reader.First(found, func(d *destinationRule) bool { return d.WorkloadSelector == nil }); rule != nil {
+				return rule
+			}
+		}
+	}
+	return nil
+}

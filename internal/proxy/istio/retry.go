@@ -1,0 +1,100 @@
+package istio
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// retries503 reports whether the built-in conditions include a 503, which the callee itself may have sent.
+func (cp *controlPlane) retries503() bool {
+	restored := cp.istiod != nil && reader.VariableValue(&cp.istiod.Pod, "EXCLUDE_UNSAFE_503_FROM_DEFAULT_RETRY") == "false"
+	return cp.version().Before(1, 24) || restored && cp.version().Before(1, 27)
+}
+
+// builtInRetry is the policy where nobody wrote one, and the base of one that is written.
+func (cp *controlPlane) builtInRetry() envoy.Retry {
+	retry := envoy.Retry{Attempts: envoy.DefaultAttempts, Conditions: envoy.DefaultConditions}
+	if cp.retries503() {
+		retry.Codes = []int{http.StatusServiceUnavailable}
+	}
+	return retry
+}
+
+// defaultRetry is the policy of a route that has none. The changes give the route one.
+func (cp *controlPlane) defaultRetry(setAttempts, setPerTry reader.Change) envoy.Retry {
+	if cp.meshRetries != nil {
+		retry := cp.writtenRetry(cp.meshAt, cp.meshRetries)
+		retry.Source.Change = setAttempts
+		return retry
+	}
+	if operator := cp.unrenderedOperator(); operator != nil {
+		fix := reader.Manual(operator.Field("spec.meshConfig.defaultHttpRetryPolicy"), "add what istioctl manifest generate makes of it to the input")
+		cp.Notes.Unobserved(fix, "%s sets defaultHttpRetryPolicy, which is read only from the ConfigMap that is made of it", operator.Ref)
+	}
+	retry := cp.builtInRetry()
+	retry.Source, retry.PerTry = reader.ByDefault(cp.release(), setAttempts), reader.NoLimit(cp.release(), setPerTry)
+	return retry
+}
+
+// writtenRetry reads an HTTPRetry, which replaces the default as a whole.
+func (cp *controlPlane) writtenRetry(block reader.Field, spec *httpRetry) envoy.Retry {
+	retry := cp.builtInRetry()
+	retry.Attempts = chain.Count(max(spec.Attempts, 0)) + 1
+	retry.Source = block.Child("attempts").Observed(func(to int64) chain.Advice { return setAttempts(block.Child("attempts"), spec, to) })
+	retry.PerTry = reader.NoLimit(cp.release(), block.Child("perTryTimeout").SetDuration)
+	if retry.Attempts == 1 {
+		if extras := fieldsNeedingAttempts(spec); len(extras) > 0 {
+			cp.Notes.Ignored(block.RemoveItem(extras...), "%s has no attempts, so %s cannot apply, and Istio's webhook refuses it",
+				block, strings.Join(extras, " and "))
+		}
+		return retry
+	}
+	retry.PerTry = cp.Limit(block.Child("perTryTimeout"), spec.PerTryTimeout, retry.PerTry)
+	if base, given := cp.Duration(block.Child("backoff"), spec.Backoff); given && !cp.version().Before(1, 26) {
+		retry.Base = base
+	}
+	if spec.RetryOn != "" {
+		retry.ConditionsAt, retry.CodesAt = block.Child("retryOn"), block.Child("retryOn")
+		retry.Conditions, retry.Codes = parseRetryOn(spec.RetryOn)
+	}
+	return retry
+}
+
+func parseRetryOn(list string) (conditions []string, codes []int) {
+	for word := range strings.SplitSeq(list, ",") {
+		word = strings.TrimSpace(word)
+		if code, err := strconv.Atoi(word); err == nil {
+			codes = append(codes, code)
+		} else if word != "" {
+			conditions = append(conditions, word)
+		}
+	}
+	return conditions, codes
+}
+
+// fieldsNeedingAttempts lists the fields of a policy that Istio refuses beside attempts: 0.
+func fieldsNeedingAttempts(spec *httpRetry) (names []string) {
+	if spec.PerTryTimeout != "" {
+		names = append(names, "perTryTimeout")
+	}
+	if spec.RetryOn != "" {
+		names = append(names, "retryOn")
+	}
+	if spec.RemoteLocalities {
+		names = append(names, "retryRemoteLocalities")
+	}
+	return names
+}
+
+// setAttempts also removes what Istio would refuse beside the new count.
+func setAttempts(attempts reader.Field, written *httpRetry, to int64) chain.Advice {
+	if to > 1 {
+		return attempts.SetRetries(to)
+	}
+	return reader.AlsoRemove(attempts.SetRetries(to), fieldsNeedingAttempts(written))
+}

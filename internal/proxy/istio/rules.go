@@ -1,0 +1,149 @@
+package istio
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// ruleRef is one entry of a VirtualService's spec.http.
+type ruleRef struct {
+	service *virtualService
+	index   int
+	// root is the rule that delegates to this one, or nil.
+	root *ruleRef
+}
+
+func (r ruleRef) spec() *httpRule { return &r.service.Rules[r.index] }
+
+func (r ruleRef) field(name string) reader.Field {
+	return reader.Item(r.service.Ref, "spec.http", r.index).At(name)
+}
+
+// ruleWalk follows VirtualServices' rules for one proxy, to the first that surely matches.
+type ruleWalk struct {
+	*dataPlane
+	// gateway is meshGateway, or the namespace and name of a gateway.
+	gateway string
+	// delegates, at a gateway, holds the only ones that lead to the callee.
+	delegates sets.Set[objects.Ref]
+
+	rules []ruleRef
+	// configured says whether any rule is given to this proxy for the called port,
+	// whatever the request. Without one, Istio falls back on its default route.
+	configured reader.Fit
+	settled    bool
+	// tried holds the backends of the rules that were looked at.
+	tried []objects.Backend
+}
+
+// follow adds the rules of a VirtualService that may take the call, and reports whether one surely does.
+func (w *ruleWalk) follow(service *virtualService, root *ruleRef) bool {
+	w.NoteUnknownFields(service.UnknownFields, reader.Spec(service.Ref))
+	for index := range service.Rules {
+		rule, spec := ruleRef{service, index, root}, &service.Rules[index]
+		if w.gateway != meshGateway {
+			w.tried = append(w.tried, spec.Backends...)
+		}
+		if w.gateway != meshGateway && !w.mayLeadToCallee(spec) {
+			continue
+		}
+		fits := w.fit(spec)
+		if fits != reader.Never {
+			w.NoteUnknownFields(service.UnknownFields, rule.field(""))
+		}
+		switch {
+		case fits == reader.Never:
+		case spec.Delegate != nil && root == nil:
+			if !w.followDelegate(rule) {
+				fits = reader.Maybe
+			}
+		case spec.Forwards:
+			w.rules = append(w.rules, rule)
+		}
+		if fits == reader.Always {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *ruleWalk) mayLeadToCallee(rule *httpRule) bool {
+	if rule.Delegate != nil {
+		return w.delegates.Has(*rule.Delegate)
+	}
+	return slices.ContainsFunc(rule.Backends, w.Target.IsBackend)
+}
+
+func (w *ruleWalk) followDelegate(root ruleRef) bool {
+	ref := *root.spec().Delegate
+	delegate, found := w.Lookup.Get(ref).(*virtualService)
+	if !found {
+		fix := reader.Manual(root.field("delegate").Place(), "correct the reference, or add %s", ref)
+		w.Notes.Unobserved(fix, "%s delegates to %s, which was not found", root.field(""), ref)
+		return true
+	}
+	return w.follow(delegate, &root)
+}
+
+func (w *ruleWalk) fit(rule *httpRule) (fits reader.Fit) {
+	for i := range rule.Matches {
+		match := &rule.Matches[i]
+		given := w.sourceFit(match)
+		if w.gateway == meshGateway {
+			given = min(given, w.Target.PortFit(match.Port, ""))
+		} else if match.Port != 0 { // It is the gateway's own port.
+			given = min(given, reader.Maybe)
+		}
+		w.configured = max(w.configured, given)
+		fits = max(fits, min(given, w.RequestFit(match.RequestMatch)))
+	}
+	return fits
+}
+
+// sourceFit says whether Istio gives a match to this proxy at all.
+func (w *ruleWalk) sourceFit(match *httpMatch) reader.Fit {
+	switch {
+	case len(match.Gateways) > 0:
+		return reader.FitIf(slices.Contains(match.Gateways, w.gateway))
+	case w.name == waypointName:
+		return reader.FitIf(len(match.SourceLabels) == 0)
+	case w.name == gatewayName && (len(match.SourceLabels) > 0 || match.SourceNamespace != ""):
+		return reader.Maybe // They would select the gateway's own pods.
+	case match.SourceNamespace != "" && match.SourceNamespace != w.caller.Namespace:
+		return reader.Never
+	}
+	return w.caller.SelectedBy(match.SourceLabels)
+}
+
+func (w *ruleWalk) layers() (layers []*chain.Layer) {
+	for _, rule := range w.rules {
+		layers = append(layers, w.ruleLayer(rule))
+	}
+	return layers
+}
+
+// hasLimits reports whether a VirtualService sets a timeout or retries anywhere.
+func hasLimits(service *virtualService) bool {
+	return slices.ContainsFunc(service.Rules, func(rule httpRule) bool { return rule.Timeout != "" || rule.Retries != nil })
+}
+
+func inMesh(service *virtualService) bool {
+	return slices.Contains(service.Gateways, meshGateway)
+}
+
+func atGateway(service *virtualService) bool {
+	return slices.ContainsFunc(service.Gateways, func(gateway string) bool { return gateway != meshGateway })
+}
+
+// roots returns a VirtualService itself, or for a delegate those that delegate to it.
+func roots(lookup objects.Lookup, service *virtualService) []*virtualService {
+	if len(service.Hosts) > 0 {
+		return []*virtualService{service}
+	}
+	return objects.Find[*virtualService](lookup, kindVirtualService, delegateKey(service.Ref))
+}

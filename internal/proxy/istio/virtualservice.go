@@ -1,0 +1,214 @@
+package istio
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// meshGateway stands for all sidecars and waypoints in a list of gateways.
+const meshGateway = "mesh"
+
+// virtualService is an Istio VirtualService, with its short names expanded.
+type virtualService struct {
+	objects.Meta
+	objects.UnknownFields
+	// Hosts is empty in a delegate.
+	Hosts []string
+	// Gateways holds meshGateway, or namespace/name. It is never empty.
+	Gateways []string
+	// ExportTo holds namespaces, or "*". Empty means the mesh's default.
+	ExportTo []string
+	Rules    []httpRule
+}
+
+// httpRule is one entry of spec.http.
+type httpRule struct {
+	// Matches is never empty: a rule with no condition has one that matches everything.
+	Matches  []httpMatch
+	Backends []objects.Backend
+	// Forwards is false for a redirect, a direct response or a delegation.
+	Forwards bool
+	Delegate *objects.Ref
+	Timeout  string
+	Retries  *httpRetry
+}
+
+// httpMatch is one entry of a rule's match.
+type httpMatch struct {
+	reader.RequestMatch
+	Port            int32
+	SourceLabels    objects.Pairs
+	SourceNamespace string
+	Gateways        []string
+}
+
+// httpRetry is Istio's HTTPRetry. Attempts does not count the first.
+type httpRetry struct {
+	Attempts      int32  `json:"attempts"`
+	PerTryTimeout string `json:"perTryTimeout"`
+	RetryOn       string `json:"retryOn"`
+	Backoff       string `json:"backoff"`
+	// RemoteLocalities matters because Istio refuses it beside attempts: 0.
+	RemoteLocalities bool `json:"retryRemoteLocalities"`
+}
+
+// delegateKey finds the VirtualServices that delegate to one.
+func delegateKey(delegate objects.Ref) string {
+	return "delegate " + delegate.Namespace + "/" + delegate.Name
+}
+
+// Keys implements Object.
+func (v *virtualService) Keys() []string {
+	keys := exportedHostKeys(v.Hosts, v.ExportTo)
+	for i := range v.Rules {
+		keys = append(keys, objects.BackendKeys(v.Rules[i].Backends)...)
+		if delegate := v.Rules[i].Delegate; delegate != nil {
+			keys = append(keys, delegateKey(*delegate))
+		}
+	}
+	return keys
+}
+
+// GatewayBackends implements reader.Route.
+func (v *virtualService) GatewayBackends(lookup objects.Lookup) (backends []objects.Backend) {
+	if slices.ContainsFunc(roots(lookup, v), atGateway) {
+		for i := range v.Rules {
+			backends = append(backends, v.Rules[i].Backends...)
+		}
+	}
+	return backends
+}
+
+var virtualServiceLayout = objects.Shape{"http": {
+	"timeout": nil,
+	"retries": {"attempts": nil, "perTryTimeout": nil, "retryOn": nil, "backoff": nil, "retryRemoteLocalities": nil, "retryIgnorePreviousHosts": nil},
+	"match":   {},
+	"route":   {"destination": {}},
+}}
+
+type virtualServiceSpec struct {
+	Hosts    []string       `json:"hosts"`
+	Gateways []string       `json:"gateways"`
+	ExportTo []string       `json:"exportTo"`
+	HTTP     []httpRuleSpec `json:"http"`
+}
+
+type httpRuleSpec struct {
+	Match []httpMatchSpec `json:"match"`
+	Route []struct {
+		Destination struct {
+			Host string `json:"host"`
+			Port struct {
+				Number int32 `json:"number"`
+			} `json:"port"`
+		} `json:"destination"`
+	} `json:"route"`
+	Delegate *struct {
+		Name      string `json:"name"`
+		Namespace string `json:"namespace"`
+	} `json:"delegate"`
+	Timeout string     `json:"timeout"`
+	Retries *httpRetry `json:"retries"`
+}
+
+type httpMatchSpec struct {
+	URI             stringMatch         `json:"uri"`
+	Method          stringMatch         `json:"method"`
+	Authority       stringMatch         `json:"authority"`
+	Scheme          *struct{}           `json:"scheme"`
+	Headers         map[string]struct{} `json:"headers"`
+	WithoutHeaders  map[string]struct{} `json:"withoutHeaders"`
+	QueryParams     map[string]struct{} `json:"queryParams"`
+	IgnoreURICase   bool                `json:"ignoreUriCase"`
+	Port            int32               `json:"port"`
+	SourceLabels    map[string]string   `json:"sourceLabels"`
+	SourceNamespace string              `json:"sourceNamespace"`
+	Gateways        []string            `json:"gateways"`
+}
+
+type stringMatch struct {
+	Exact  string `json:"exact"`
+	Prefix string `json:"prefix"`
+	Regex  string `json:"regex"`
+}
+
+func (m stringMatch) text(ignoreCase bool) reader.TextMatch {
+	switch {
+	case m.Exact != "":
+		return reader.TextMatch{Type: reader.MatchExact, Value: m.Exact, IgnoreCase: ignoreCase}
+	case m.Prefix != "":
+		return reader.TextMatch{Type: reader.MatchPrefix, Value: m.Prefix, IgnoreCase: ignoreCase}
+	case m.Regex != "":
+		return reader.TextMatch{Type: reader.MatchRegex, Value: m.Regex}
+	}
+	return reader.TextMatch{}
+}
+
+func newVirtualService(meta objects.Meta, spec *virtualServiceSpec) objects.Object {
+	namespace := meta.Namespace
+	service := &virtualService{
+		Meta:     meta,
+		Gateways: expandGateways(spec.Gateways, namespace),
+		ExportTo: expandExports(spec.ExportTo, namespace),
+	}
+	if len(service.Gateways) == 0 {
+		service.Gateways = []string{meshGateway}
+	}
+	for _, host := range spec.Hosts {
+		service.Hosts = append(service.Hosts, expandHost(host, namespace))
+	}
+	for i := range spec.HTTP {
+		service.Rules = append(service.Rules, newHTTPRule(&spec.HTTP[i], namespace))
+	}
+	return service
+}
+
+func newHTTPRule(spec *httpRuleSpec, namespace string) httpRule {
+	rule := httpRule{Timeout: spec.Timeout, Retries: spec.Retries, Forwards: len(spec.Route) > 0}
+	rule.Matches = make([]httpMatch, max(len(spec.Match), 1))
+	for i := range spec.Match {
+		rule.Matches[i] = newHTTPMatch(&spec.Match[i], namespace)
+	}
+	for _, route := range spec.Route {
+		if namespace, name, ok := objects.HostService(expandHost(route.Destination.Host, namespace)); ok {
+			rule.Backends = append(rule.Backends, objects.Backend{Namespace: namespace, Name: name, Port: route.Destination.Port.Number})
+		}
+	}
+	if delegate := spec.Delegate; delegate != nil {
+		rule.Delegate = &objects.Ref{Kind: kindVirtualService, Namespace: cmp.Or(delegate.Namespace, namespace), Name: delegate.Name}
+	}
+	return rule
+}
+
+func newHTTPMatch(spec *httpMatchSpec, namespace string) httpMatch {
+	match := httpMatch{
+		RequestMatch: reader.RequestMatch{
+			Path: spec.URI.text(spec.IgnoreURICase), Method: spec.Method.text(false), Host: spec.Authority.text(true),
+			Headers: len(spec.Headers) + len(spec.WithoutHeaders), Queries: len(spec.QueryParams),
+		},
+		Port: spec.Port, SourceLabels: objects.NewPairs(spec.SourceLabels), SourceNamespace: spec.SourceNamespace,
+		Gateways: expandGateways(spec.Gateways, namespace),
+	}
+	if spec.Scheme != nil {
+		match.Headers++
+	}
+	return match
+}
+
+// expandGateways rewrites each spelling that Istio takes as namespace/name.
+func expandGateways(gateways []string, namespace string) []string {
+	for i, gateway := range gateways {
+		if name, isLocal := strings.CutPrefix(gateway, "./"); isLocal {
+			gateways[i] = namespace + "/" + name
+		} else if gateway != meshGateway && !strings.Contains(gateway, "/") {
+			name, domain, _ := strings.Cut(gateway, ".") // As in edge.shop.svc.cluster.local.
+			named, _, _ := strings.Cut(domain, ".")
+			gateways[i] = cmp.Or(named, namespace) + "/" + name
+		}
+	}
+	return gateways
+}

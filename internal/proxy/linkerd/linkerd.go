@@ -1,0 +1,181 @@
+// Package linkerd reads Linkerd.
+package linkerd
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+const (
+	name      = "Linkerd"
+	layerName = "Linkerd proxy"
+	sidecar   = "linkerd-proxy"
+	// kindRoute is Linkerd's own copy of HTTPRoute.
+	kindRoute objects.Kind = "HTTPRoute.policy.linkerd.io"
+)
+
+// Proxy is Linkerd.
+var Proxy = &proxy.Proxy{
+	Name: name, Sidecar: sidecar, Namespace: "linkerd",
+	Types: objects.TypeList{profileType, objects.Custom(objects.Type{
+		Kind: kindRoute, Group: "policy.linkerd.io", Resource: "httproutes", Versions: []string{"v1beta3", "v1beta2", "v1beta1"},
+		Layout: gatewayapi.HTTPRouteLayout, LayoutHint: "a rule takes timeouts: {request}, beside backendRefs",
+	}, gatewayapi.NewHTTPRoute)},
+	Mesh: &proxy.Mesh{
+		IsMember: isMember, OptsOut: optsOut, Evidence: evidence,
+		Read: func(c *reader.Context, caller reader.Pod) proxy.Outbound {
+			return proxy.Outbound{Layers: layers(c, caller)}
+		},
+		Routes: func(lookup objects.Lookup, namespace, name string) []objects.Object {
+			return lookup.Find(kindRoute, gatewayapi.MeshParentKey(namespace, namespace, name))
+		},
+	},
+}
+
+func injection(pod reader.Pod) string {
+	const key = "linkerd.io/inject"
+	return cmp.Or(pod.Annotations.Get(key), pod.NamespaceMeta.Annotations.Get(key))
+}
+
+func optsOut(pod reader.Pod) bool { return pod.HostNetwork || injection(pod) == "disabled" }
+
+func isMember(pod reader.Pod) bool { return pod.Runs(sidecar) || injection(pod) != "" && !optsOut(pod) }
+
+// evidence returns an object that configures calls to the callee in a way that only Linkerd reads.
+func evidence(c *reader.Context, caller reader.Pod, routes []*gatewayapi.Route) *objects.Meta {
+	if c.To.Service != nil && hasSettings(&c.To.Service.Meta) {
+		return &c.To.Service.Meta
+	}
+	if profile := findProfile(c, caller); profile != nil {
+		return &profile.Meta
+	}
+	annotated := reader.Filter(routes, func(route *gatewayapi.Route) bool { return hasSettings(&route.Meta) })
+	if own := append(gatewayapi.MeshRoutes(c, caller, kindRoute), annotated...); len(own) > 0 {
+		return &own[0].Meta
+	}
+	if len(routes) > 0 && slices.ContainsFunc(c.Pods(c.To), isMember) {
+		return &routes[0].Meta
+	}
+	return nil
+}
+
+// layers reads the proxy beside the caller.
+func layers(c *reader.Context, caller reader.Pod) []*chain.Layer {
+	isOpaque := func(port objects.ServicePort) bool { return isOpaquePort(c.To.Service, port) }
+	if c.ViaGateway() || c.To.Service == nil && c.To.External || c.Target.AllPorts(isOpaque) {
+		return nil
+	}
+	service := &objects.Meta{Ref: c.Callee()}
+	if c.To.Service != nil {
+		service = &c.To.Service.Meta
+	}
+	c.Needs(c.To.Namespace, objects.KindService)
+	routes := gatewayapi.MeshRoutes(c, caller, gatewayapi.KindHTTPRoute, gatewayapi.KindGRPCRoute, kindRoute)
+	profile := findProfile(c, caller)
+	if c.Target.AllPorts(hasOpaqueAppProtocol) {
+		noteOpaqueAppProtocol(c, withLimits(service, routes), profile)
+		return nil
+	}
+	if profile != nil && len(profile.Routes)+len(profile.DstOverrides) > 0 {
+		noteDisplaced(c, withLimits(service, routes), profile.Ref)
+		return profileLayers(c, profile)
+	}
+	routes = preferGRPCRoutes(c, routes)
+	if c.Target.Protocol == v1alpha1.ProtocolTCP && len(routes) == 0 && !hasSettings(service) {
+		return nil // Linkerd ignores the names of ports, so only these show that it is HTTP after all.
+	}
+	layers := gatewayapi.MeshLayers(c, routes, func(rule gatewayapi.Rule) *chain.Layer { return routeLayer(c, rule, service) })
+	if !gatewayapi.CoversPorts(c, routes) {
+		timeouts, _ := readTimeouts(c, service)
+		retry, _ := readRetry(c, service, false)
+		layers = append(layers, newLayer(timeouts, retry))
+	}
+	return layers
+}
+
+var opaquePorts = []int32{25, 587, 3306, 4444, 5432, 6379, 9300, 11211}
+
+func isOpaquePort(service *objects.Service, port objects.ServicePort) bool {
+	if service != nil {
+		if list, replaced := service.Annotations.Lookup("config.linkerd.io/opaque-ports"); replaced {
+			return listsNumber(list, int(port.Port))
+		}
+	}
+	return slices.Contains(opaquePorts, port.Port)
+}
+
+// hasOpaqueAppProtocol is true also for grpc and http2, which Linkerd does not know.
+func hasOpaqueAppProtocol(port objects.ServicePort) bool {
+	return !slices.Contains([]string{"", "http", "kubernetes.io/h2c"}, strings.ToLower(port.AppProtocol))
+}
+
+// preferGRPCRoutes drops the HTTPRoutes of a port that has a GRPCRoute, as Linkerd does.
+func preferGRPCRoutes(c *reader.Context, routes []*gatewayapi.Route) []*gatewayapi.Route {
+	isGRPC := func(route *gatewayapi.Route) bool { return route.Kind == gatewayapi.KindGRPCRoute }
+	winner := reader.First(routes, func(route *gatewayapi.Route) bool {
+		return isGRPC(route) && gatewayapi.Attachment(c, route) == reader.Always
+	})
+	if winner == nil {
+		return routes
+	}
+	// An HTTPRoute that names no port may be meant for another.
+	if !c.Target.Speaks(v1alpha1.ProtocolHTTP) {
+		noteDisplaced(c, routesWithLimits(reader.Filter(routes, func(route *gatewayapi.Route) bool { return !isGRPC(route) })), winner.Ref)
+	}
+	return reader.Filter(routes, isGRPC)
+}
+
+// routeLayer reads a rule. Any timeout of the route hides all of the Service's, and so does any retry.
+func routeLayer(c *reader.Context, rule gatewayapi.Rule, service *objects.Meta) *chain.Layer {
+	spec, grpc := rule.Spec(), rule.IsGRPC()
+	if spec.Retry != nil {
+		gatewayapi.NoteRetryIgnored(c, rule, name)
+	}
+	if backend := rule.Field("timeouts.backendRequest"); spec.BackendRequest != "" {
+		c.Notes.Ignored(backend.Remove(), "%s does nothing, since Linkerd does not read it", backend)
+	}
+	timeouts, own := readTimeouts(c, &rule.Route.Meta)
+	if request := rule.Field("timeouts.request"); spec.Request != "" {
+		if rule.Route.Annotations.Has(requestKey) {
+			c.Notes.Ignored(request.Remove(), "%s does nothing, since the annotation %s wins over it", request, requestKey)
+		} else if limit := ruleTimeout(c, request, spec.Request); limit.Value > 0 {
+			timeouts.overall, own = reader.Tighter(limit, timeouts.overall), true
+		}
+	}
+	if !own {
+		timeouts, _ = readTimeouts(c, service)
+	}
+	inherited, _ := readRetry(c, service, grpc)
+	retry, own := readRetry(c, &rule.Route.Meta, grpc)
+	if !own {
+		return newLayer(timeouts, inherited)
+	}
+	if setOwn := retry.source.Change; inherited.attempts > 1 {
+		retry.source.Change = func(to int64) chain.Advice {
+			if to > 1 {
+				return setOwn(to)
+			}
+			return reader.Join(setOwn(to), inherited.source.Change(to))
+		}
+	}
+	return newLayer(timeouts, retry)
+}
+
+// ruleTimeout reads timeouts.request. Linkerd's own kind takes any of Go's
+// durations, but in Gateway API's it drops one with two units.
+func ruleTimeout(c *reader.Context, request reader.Field, text string) chain.Limit {
+	limit := c.Limit(request, text, chain.Limit{})
+	if _, ok := parseDuration(text); !ok && limit.Value > 0 && request.Object.Kind != kindRoute {
+		c.Notes.Ignored(request.SetDuration(int64(limit.Value)), "%s is %s, which Linkerd drops, since it takes one whole number and one unit", request, text)
+		return chain.Limit{}
+	}
+	return limit
+}

@@ -1,0 +1,129 @@
+package linkerd
+
+import (
+	"net/http"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+const (
+	kindProfile       objects.Kind = "ServiceProfile"
+	defaultRetryRatio              = 0.2
+)
+
+var profileType = objects.Custom(
+	objects.Type{Kind: kindProfile, Group: "linkerd.io", Resource: "serviceprofiles", Versions: []string{"v1alpha2", "v1alpha1"}},
+	func(meta objects.Meta, spec *profileSpec) objects.Object { return &serviceProfile{meta, *spec} })
+
+// serviceProfile has the full name of its Service. With routes or overrides, it displaces all annotations and routes.
+type serviceProfile struct {
+	objects.Meta
+	profileSpec
+}
+
+type profileSpec struct {
+	Routes       []profileRoute `json:"routes"`
+	DstOverrides []struct{}     `json:"dstOverrides"`
+	RetryBudget  struct {
+		RetryRatio *float64 `json:"retryRatio"`
+	} `json:"retryBudget"`
+}
+
+type profileRoute struct {
+	Condition struct {
+		Method    string     `json:"method"`
+		PathRegex string     `json:"pathRegex"`
+		All       []struct{} `json:"all"`
+		Any       []struct{} `json:"any"`
+		Not       *struct{}  `json:"not"`
+	} `json:"condition"`
+	Timeout         string          `json:"timeout"`
+	IsRetryable     bool            `json:"isRetryable"`
+	ResponseClasses []responseClass `json:"responseClasses"`
+}
+
+type responseClass struct {
+	Condition struct {
+		Status struct {
+			Min int `json:"min"`
+			Max int `json:"max"`
+		} `json:"status"`
+	} `json:"condition"`
+	IsFailure bool `json:"isFailure"`
+}
+
+// fails reports whether the first class that holds a status calls it a failure.
+func fails(classes []responseClass, code int) bool {
+	for _, class := range classes {
+		// A range with one end is that one status.
+		if status := class.Condition.Status; status.Min == code || status.Max == code || status.Min != 0 && status.Min < code && code < status.Max {
+			return class.IsFailure
+		}
+	}
+	return false
+}
+
+func (r *profileRoute) match() (match reader.RequestMatch) {
+	condition := &r.Condition
+	if condition.Method != "" {
+		match.Method = reader.TextMatch{Type: reader.MatchExact, Value: condition.Method, IgnoreCase: true}
+	}
+	if condition.PathRegex != "" {
+		match.Path = reader.TextMatch{Type: reader.MatchRegex, Value: condition.PathRegex}
+	}
+	if len(condition.All)+len(condition.Any) > 0 || condition.Not != nil {
+		match.Headers = 1 // Nested conditions are taken as ones that may hold.
+	}
+	return match
+}
+
+// findProfile returns the profile in the caller's namespace, else the one in the Service's, or nil.
+func findProfile(c *reader.Context, caller reader.Pod) *serviceProfile {
+	for _, namespace := range slices.Compact([]string{caller.Namespace, c.To.Namespace}) {
+		c.Needs(namespace, kindProfile)
+		if profile := objects.Get[*serviceProfile](c.Lookup, kindProfile, namespace, objects.ServiceHost(c.To.Namespace, c.To.Name)); profile != nil {
+			return profile
+		}
+	}
+	return nil
+}
+
+// profileLayers reads a profile's routes, to the first that surely matches. A request that matches none has no limits.
+func profileLayers(c *reader.Context, profile *serviceProfile) (layers []*chain.Layer) {
+	for index, route := range profile.Routes {
+		fits := c.RequestFit(route.match())
+		if fits != reader.Never {
+			layers = append(layers, profileLayer(c, profile, route, reader.Item(profile.Ref, "spec.routes", index)))
+		}
+		if fits == reader.Always {
+			return layers
+		}
+	}
+	return append(layers, profileLayer(c, profile, profileRoute{}, reader.Item(profile.Ref, "spec.routes", len(profile.Routes))))
+}
+
+func profileLayer(c *reader.Context, profile *serviceProfile, route profileRoute, block reader.Field) *chain.Layer {
+	timeout, retryable := block.At("timeout"), block.At("isRetryable")
+	// A profile has no count, so the only smaller number of attempts is one.
+	stop := func(int64) chain.Advice { return retryable.Set("false") }
+	layer := &chain.Layer{Name: layerName, Attempts: 1, AttemptsSource: reader.ByDefault(name, stop)}
+	reader.SetLimits(layer, c.Limit(timeout, route.Timeout, reader.NoLimit(name, timeout.SetDuration)), reader.NoLimit(name, timeout.SetDuration))
+	if !route.IsRetryable {
+		return layer
+	}
+	layer.Attempts, layer.AttemptsSource = chain.Max, retryable.Observed(stop)
+	layer.Repeats, layer.Conditions = true, "any failure"
+	layer.BudgetPercent, layer.BudgetSource = 100*ptr.Deref(profile.RetryBudget.RetryRatio, defaultRetryRatio), reader.ByDefault(name, nil)
+	if profile.RetryBudget.RetryRatio != nil {
+		layer.BudgetSource = reader.SpecField(profile.Ref, "retryBudget.retryRatio").Observed(nil)
+	}
+	if fails(route.ResponseClasses, http.StatusTooManyRequests) {
+		layer.Blind429 = block.At("responseClasses").Condition("429")
+	}
+	return layer
+}

@@ -1,0 +1,94 @@
+package proxy
+
+import (
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+// The terms of Read, which readers share.
+type (
+	Call     = reader.Call
+	Endpoint = reader.Endpoint
+	Note     = reader.Note
+)
+
+// Options holds what cannot always be seen in the objects.
+type Options struct {
+	// Versions, such as "1.23", apply where a control plane's image is not visible. The key is a reader.Release's Flag.
+	Versions map[string]string
+}
+
+// Reading is what was found on a call.
+type Reading struct {
+	// Hops are the proxies, outermost first.
+	Hops []chain.Hop
+	reader.Notes
+}
+
+// Read returns the proxies on a call.
+func (s *Set) Read(lookup objects.Lookup, options Options, call Call) (reading Reading) {
+	if call.To.Protocol == v1alpha1.ProtocolTCP {
+		return Reading{}
+	}
+	c := reader.NewContext(lookup, s.Types, options.Versions, call)
+	s.notePlatforms(c)
+	for _, layers := range s.stack(c) {
+		if len(layers) > 0 {
+			reading.Hops = append(reading.Hops, newHop(layers))
+		}
+	}
+	// Readers note a thing once for each rule or workload that it concerns.
+	reading.IgnoredSettings = reader.Distinct(c.Notes.IgnoredSettings)
+	reading.NotObserved = reader.Distinct(c.Notes.NotObserved)
+	reading.Assumed = reader.Distinct(c.Notes.Assumed)
+	return reading
+}
+
+// stack returns the layers of each hop, outermost first. Gateways are read
+// first, since one that takes the call changes what a mesh sees of it.
+func (s *Set) stack(c *reader.Context) [][]*chain.Layer {
+	inMesh := *c
+	var gateways [][]*chain.Layer
+	if c.From == nil || c.OutsideHost != "" {
+		inMesh.Gateways = s.matchGateways(c)
+		gateways = s.walkOutwards(c, inMesh.Gateways, nil)
+		slices.Reverse(gateways)
+	}
+	if c.From == nil {
+		return append(gateways, s.behindGateways(&inMesh))
+	}
+	outbound := s.readMeshes(&inMesh)
+	if outbound.BypassesGateways {
+		gateways = nil
+	}
+	return slices.Insert(gateways, 0, outbound.Layers)
+}
+
+func (s *Set) notePlatforms(c *reader.Context) {
+	for _, p := range s.Proxies {
+		if service := p.Platform.find(c.Lookup, c.To); service != nil {
+			c.Notes.Unobserved(reader.CheckByHand(service.Metadata().Field("spec")),
+				"calls to %s pass through %s's proxies, whose timeouts and retries are not read", service.Metadata().Ref, p.Name)
+		} else if p.Platform != nil && c.To.Service != nil && c.To.Service.Labels.Get(p.Platform.ServiceLabel) != "" {
+			c.Needs(c.To.Namespace, p.Platform.Kind)
+		}
+	}
+}
+
+// find returns the object that runs an endpoint, or nil. The platform may be nil.
+func (p *Platform) find(lookup objects.Lookup, end *Endpoint) objects.Object {
+	if p == nil {
+		return nil
+	}
+	return lookup.Get(objects.Ref{Kind: p.Kind, Namespace: end.Namespace, Name: end.Name})
+}
+
+// LacksService reports whether an endpoint should have a Service, and surely has none under its name.
+func (s *Set) LacksService(lookup objects.Lookup, end *Endpoint) bool {
+	return end.Service == nil && !end.External && lookup.Holds(objects.KindService) && lookup.Unreadable(objects.KindService, end.Namespace) == "" &&
+		!slices.ContainsFunc(s.Proxies, func(p *Proxy) bool { return p.Platform.find(lookup, end) != nil })
+}

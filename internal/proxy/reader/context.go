@@ -1,0 +1,88 @@
+// Package reader holds what the readers of all proxies share: the call that is
+// read, the matching of requests, and the fields and fixes of settings.
+package reader
+
+import (
+	"net/http"
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+)
+
+// Call is a request from one service to another.
+type Call struct {
+	// From is nil for the call from outside.
+	From, To *Endpoint
+	// Request always has a method.
+	Request v1alpha1.Request
+}
+
+// Context is one call, and the objects around it. A reader changes nothing in it, and only adds to Notes.
+type Context struct {
+	Call
+	Lookup objects.Lookup
+	Notes  *Notes
+	Target Target
+	// OutsideHost is the request's host, unless that is a name of the callee's Service.
+	OutsideHost string
+	// Gateways holds the rules that take the call to the callee. Only meshes, which are read after gateways, get them.
+	Gateways []Match
+	// Versions holds what the user gave, by Release.Flag.
+	Versions map[string]string
+	types    objects.TypeList
+}
+
+// NewContext returns the context of a call.
+func NewContext(lookup objects.Lookup, types objects.TypeList, versions map[string]string, call Call) *Context {
+	c := &Context{Call: call, Lookup: lookup, Notes: &Notes{}, Target: newTarget(call.To), Versions: versions, types: types}
+	if c.Target.IsGRPC() {
+		c.Request.Method = http.MethodPost // Also for a callee that only reads.
+	}
+	host, to := string(call.Request.Host), call.To
+	if host != to.Name && !strings.HasPrefix(host+".svc.", to.Name+"."+to.Namespace+".svc.") {
+		c.OutsideHost = host
+	}
+	return c
+}
+
+// Towards returns the context of the same request on its way to a proxy's own Service.
+func (c Context) Towards(service objects.Ref) *Context {
+	c.To = &Endpoint{Namespace: service.Namespace, Name: service.Name, Protocol: c.Target.Protocol}
+	c.To.Service, _ = c.Lookup.Get(service).(*objects.Service)
+	c.Target = newTarget(c.To)
+	return &c
+}
+
+// ViaGateway reports whether the caller addresses a gateway, and not the callee's Service.
+func (c *Context) ViaGateway() bool { return len(c.Gateways) > 0 }
+
+// Callee returns the Service that is called, which need not exist.
+func (c *Context) Callee() objects.Ref {
+	return objects.Ref{Kind: objects.KindService, Namespace: c.To.Namespace, Name: c.To.Name}
+}
+
+// Needs notes the kinds that matter to the call and cannot be read in a namespace.
+func (c *Context) Needs(namespace string, kinds ...objects.Kind) {
+	for _, kind := range kinds {
+		reason := c.Lookup.Unreadable(kind, namespace)
+		if reason == "" {
+			continue
+		}
+		t, fix := c.types.Get(kind), "render or repair that file"
+		if c.Lookup.Live() {
+			fix = "grant get, list and watch on " + strings.TrimSuffix(t.Resource+"."+t.Group, ".")
+		}
+		// Kinds that share a name share their skipped files.
+		c.Notes.Unobserved(Manual(Nowhere, "%s", fix), "not every %s could be read, and one may change this call: %s", t.Name, reason)
+	}
+}
+
+// Namespace returns a namespace's metadata, which is empty if it is not visible.
+func (c *Context) Namespace(name string) *objects.Meta {
+	if namespace := c.Lookup.Get(objects.Ref{Kind: objects.KindNamespace, Name: name}); namespace != nil {
+		return namespace.Metadata()
+	}
+	c.Needs("", objects.KindNamespace)
+	return &objects.Meta{}
+}

@@ -1,0 +1,95 @@
+package reader
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+)
+
+// Release describes a proxy whose defaults depend on its version.
+type Release struct {
+	// Name is the proxy's, and Flag gives its version where the control plane is not visible.
+	Name, Flag string
+	// Latest is assumed where nothing shows a version. Example is for the flag's help.
+	Latest, Example string
+}
+
+// Version is a version of a proxy's control plane.
+type Version struct{ *version.Version }
+
+// parseVersion returns nil for text that is no version. A patch that is left out counts as the latest.
+func parseVersion(text string) *version.Version {
+	const latestPatch = 999
+	parsed, err := version.ParseGeneric(text)
+	if err == nil && len(parsed.Components()) == 2 {
+		return parsed.WithPatch(latestPatch)
+	}
+	return parsed
+}
+
+// Before reports whether the version is older than major.minor.
+func (v Version) Before(major, minor uint) bool { return v.LessThan(version.MajorMinor(major, minor)) }
+
+func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major(), v.Minor()) }
+
+// imageVersion returns the version in the tag of a control plane's first container, or nil.
+func imageVersion(workload *objects.Workload) *version.Version {
+	if workload == nil || len(workload.Pod.Containers) == 0 {
+		return nil
+	}
+	image, _, _ := strings.Cut(workload.Pod.Containers[0].Image, "@")
+	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+	return parseVersion(tag)
+}
+
+// Oldest returns the control plane with the oldest version, or nil. Where several
+// may serve a call, as during an upgrade, its defaults are the least safe.
+func Oldest(planes []*objects.Workload) (chosen *objects.Workload) {
+	for _, plane := range planes {
+		own, least := imageVersion(plane), imageVersion(chosen)
+		if chosen == nil || own != nil && (least == nil || own.LessThan(least)) {
+			chosen = plane
+		}
+	}
+	return chosen
+}
+
+// Version takes a version from the control plane, which may be nil, else from the flag, else assumes the latest.
+func (c *Context) Version(release *Release, plane *objects.Workload) Version {
+	if seen := imageVersion(plane); seen != nil {
+		return Version{seen}
+	}
+	if given := c.Versions[release.Flag]; given != "" && parseVersion(given) != nil {
+		return Version{parseVersion(given)}
+	}
+	c.Notes.Assume("%s %s is assumed, since no control plane shows its version: name another with --%s", release.Name, release.Latest, release.Flag)
+	return Version{parseVersion(release.Latest)}
+}
+
+// FlagValue returns the value of a command-line flag, written with = or with a space.
+func FlagValue(pod *objects.Pod, flag string) string {
+	for _, container := range pod.Containers {
+		for i, arg := range container.Args {
+			if value, found := strings.CutPrefix(arg, flag+"="); found {
+				return value
+			}
+			if arg == flag && i+1 < len(container.Args) {
+				return container.Args[i+1]
+			}
+		}
+	}
+	return ""
+}
+
+// VariableValue returns the literal value of a variable in any container.
+func VariableValue(pod *objects.Pod, name string) string {
+	for i := range pod.Containers {
+		if variable, _ := pod.Containers[i].Variable(name); variable != nil {
+			return variable.Value
+		}
+	}
+	return ""
+}

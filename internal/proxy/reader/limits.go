@@ -1,0 +1,69 @@
+package reader
+
+import (
+	"time"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+)
+
+// Tighter returns the smaller limit, or the first of equal ones.
+func Tighter(first, second chain.Limit) chain.Limit {
+	if second.OrMax() < first.OrMax() {
+		return AlsoRaising(second, first)
+	}
+	return AlsoRaising(first, second)
+}
+
+// AlsoRaising returns a limit whose change raises another where that would be in the way.
+func AlsoRaising(limit, other chain.Limit) chain.Limit {
+	if other.Value == 0 {
+		return limit
+	}
+	own := limit.Source.Change
+	limit.Source.Change = func(to int64) chain.Advice {
+		if int64(other.Value) >= to {
+			return own(to)
+		}
+		return Join(own(to), other.Source.Change(to))
+	}
+	return limit
+}
+
+// SetLimits gives a layer its limits. A limit for each try that is not below the
+// overall one never fires, until the overall one is raised.
+func SetLimits(layer *chain.Layer, overall, perTry chain.Limit) {
+	layer.Overall, layer.PerTry = overall, AlsoRaising(perTry, overall)
+	if perTry.Value >= overall.OrMax() {
+		layer.Overall, layer.PerTry.Value = AlsoRaising(overall, perTry), 0
+	}
+}
+
+// NoLimit is the absence of a limit that a proxy leaves off by default.
+func NoLimit(proxy string, change Change) chain.Limit {
+	return chain.Limit{Source: ByDefault(proxy, change)}
+}
+
+// Duration reads a field in Go's notation, of which most proxies' are
+// subsets. It reports false for one that is absent, or that it notes as unreadable.
+func (c *Context) Duration(f Field, text string) (chain.Millis, bool) {
+	if text == "" {
+		return 0, false
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed < 0 {
+		c.Notes.Unobserved(f.Set("a duration with a unit, such as 10s,"), "%s is not a duration, and was read as absent", f)
+		return 0, false
+	}
+	if parsed > 0 {
+		return chain.Millis(max(parsed.Milliseconds(), 1)), true
+	}
+	return 0, true
+}
+
+// Limit reads a field that holds a time limit, where zero is none.
+func (c *Context) Limit(f Field, text string, absent chain.Limit) chain.Limit {
+	if value, given := c.Duration(f, text); given {
+		return chain.Limit{Value: value, Source: f.Observed(f.SetDuration)}
+	}
+	return absent
+}

@@ -1,0 +1,141 @@
+package reader
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+)
+
+// Target is what a call speaks, and to which ports.
+type Target struct {
+	Protocol v1alpha1.Protocol
+	// Ports are those that the call may use. There are none if that is not known.
+	Ports []objects.ServicePort
+	// Guessed is true if the ports left a choice of protocols.
+	Guessed bool
+	to      *Endpoint
+}
+
+var (
+	// opaqueNames tell a mesh to pass a port's bytes on, whatever they are.
+	opaqueNames = []string{"tcp", "udp", "tls", "https", "mongo", "mysql", "redis", "kubernetes.io/wss"}
+	// tcpNames and tcpPorts are left to protocol detection, which is not expected to find HTTP there.
+	tcpNames = []string{"postgres", "postgresql", "mongodb", "mariadb", "mssql", "kafka", "amqp", "memcache", "memcached", "cql", "nats", "smtp"}
+	tcpPorts = []int32{25, 53, 443, 587, 1433, 1521, 3306, 4222, 5432, 5672, 6379, 6432, 9042, 9092, 11211, 26257, 27017}
+	// sidePorts are words in the names of ports that serve operations, and no calls.
+	sidePorts = []string{"metric", "prom", "monitor", "health", "admin", "debug", "status", "management", "exporter"}
+)
+
+// protocolWord returns what a port says it speaks: its appProtocol, or the start of its name.
+func protocolWord(port objects.ServicePort) string {
+	name := strings.ToLower(cmp.Or(port.AppProtocol, port.Name))
+	if strings.HasPrefix(name, "grpc-web") {
+		return "http"
+	}
+	word, _, _ := strings.Cut(name, "-")
+	return word
+}
+
+// DeclaresTCP reports whether a port's name or appProtocol says that it is not HTTP.
+func DeclaresTCP(port objects.ServicePort) bool {
+	return slices.Contains(opaqueNames, protocolWord(port))
+}
+
+func takesCalls(port objects.ServicePort) bool {
+	return !slices.ContainsFunc(sidePorts, func(word string) bool { return strings.Contains(port.Name, word) })
+}
+
+// ProtocolOf returns what a port is taken to speak.
+func ProtocolOf(port objects.ServicePort) v1alpha1.Protocol {
+	switch word := protocolWord(port); {
+	case word == "grpc":
+		return v1alpha1.ProtocolGRPC
+	case word == "http" || word == "http2" || word == "kubernetes.io/h2c":
+		return v1alpha1.ProtocolHTTP
+	case DeclaresTCP(port) || slices.Contains(tcpNames, word) || slices.Contains(tcpPorts, port.Port):
+		return v1alpha1.ProtocolTCP
+	case strings.Contains(port.Name, "grpc"):
+		return v1alpha1.ProtocolGRPC
+	}
+	return v1alpha1.ProtocolHTTP
+}
+
+func newTarget(to *Endpoint) Target {
+	var ports []objects.ServicePort
+	if to.Service != nil {
+		ports = to.Service.Ports
+	}
+	if to.Port != 0 {
+		if ports = Filter(ports, func(p objects.ServicePort) bool { return p.Port == to.Port }); len(ports) == 0 {
+			ports = []objects.ServicePort{{Port: to.Port}}
+		}
+	}
+	ports = Prefer(ports, takesCalls)
+	all := len(ports)
+	ports = Prefer(ports, func(p objects.ServicePort) bool { return ProtocolOf(p) == cmp.Or(to.Protocol, v1alpha1.ProtocolHTTP) })
+	if to.Protocol != "" || all == 0 {
+		return Target{to: to, Protocol: cmp.Or(to.Protocol, v1alpha1.ProtocolHTTP), Ports: ports}
+	}
+	ports = Prefer(ports, func(p objects.ServicePort) bool { return ProtocolOf(p) == v1alpha1.ProtocolGRPC })
+	return Target{to: to, Protocol: ProtocolOf(ports[0]), Ports: ports, Guessed: len(ports) < all}
+}
+
+// PortFit matches a rule's port, given by number or by name or not at all.
+func (t Target) PortFit(number int32, name string) Fit {
+	if number == 0 && name == "" {
+		return Always
+	}
+	matching := 0
+	for _, port := range t.Ports {
+		if (number == 0 || port.Port == number) && (name == "" || port.Name == name) {
+			matching++
+		}
+	}
+	switch {
+	case len(t.Ports) == 0 || matching > 0 && matching < len(t.Ports):
+		return Maybe
+	default:
+		return FitIf(matching > 0)
+	}
+}
+
+// AllPorts reports whether the ports are known and all meet a condition.
+func (t Target) AllPorts(condition func(objects.ServicePort) bool) bool {
+	return len(t.Ports) > 0 && len(Filter(t.Ports, condition)) == len(t.Ports)
+}
+
+// IsGRPC reports whether the call is gRPC.
+func (t Target) IsGRPC() bool { return t.Protocol == v1alpha1.ProtocolGRPC }
+
+// BackendKey finds the routes that lead to the callee.
+func (t Target) BackendKey() string { return objects.BackendKey(t.to.Namespace, t.to.Name) }
+
+// CarriesGRPC reports whether a rule with these backends may carry the call as gRPC.
+// The port that it names outranks a guess among the Service's ports.
+func (t Target) CarriesGRPC(backends []objects.Backend) bool {
+	return t.IsGRPC() || t.Guessed && slices.ContainsFunc(backends, func(backend objects.Backend) bool {
+		return t.IsService(backend) && slices.ContainsFunc(t.to.Service.Ports, func(p objects.ServicePort) bool {
+			return p.Port == backend.Port && ProtocolOf(p) == v1alpha1.ProtocolGRPC
+		})
+	})
+}
+
+// Speaks reports whether the callee's Service takes calls in a protocol on any port, called or not.
+func (t Target) Speaks(protocol v1alpha1.Protocol) bool {
+	return t.to.Service != nil &&
+		slices.ContainsFunc(t.to.Service.Ports, func(p objects.ServicePort) bool { return takesCalls(p) && ProtocolOf(p) == protocol })
+}
+
+// IsService reports whether a backend is the callee's Service, on any port.
+func (t Target) IsService(backend objects.Backend) bool {
+	return backend.Name == t.to.Name && backend.Namespace == t.to.Namespace
+}
+
+// IsBackend reports whether a backend is the callee. Unless the budget names a port, any counts.
+func (t Target) IsBackend(backend objects.Backend) bool {
+	anyPort := t.to.Port == 0 || t.to.Service == nil && backend.Port == 0
+	return t.IsService(backend) && (anyPort || t.PortFit(backend.Port, backend.PortName) != Never)
+}
