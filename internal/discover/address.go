@@ -85,23 +85,20 @@ func (s *system) parseAddress(namespace, word string, wantsHost bool) (found add
 
 // resolve returns the service that cluster DNS would answer with, or nil.
 func (s *system) resolve(namespace, host string) *service {
-	ref := func(namespace, name string) objects.Ref {
-		return objects.Ref{Kind: objects.KindService, Namespace: namespace, Name: name}
-	}
 	local, domain, isFull := strings.Cut(host+".", ".svc.")
 	labels := strings.Split(strings.TrimSuffix(local, "."), ".")
-	if len(labels) > 1 && isOrdinal(labels[0]) && s.services[ref(labels[1], labels[0])] == nil && (len(labels) == 3 || !isFull) {
+	if len(labels) > 1 && isOrdinal(labels[0]) && s.services[objects.ServiceRef(labels[1], labels[0])] == nil && (len(labels) == 3 || !isFull) {
 		labels = labels[1:] // One pod of a StatefulSet.
 	}
 	switch {
 	case len(labels) == 1 && !isFull:
-		return s.services[ref(namespace, labels[0])]
+		return s.services[objects.ServiceRef(namespace, labels[0])]
 	case len(labels) != 2:
 		return nil
 	case isFull && (domain == "" || domain == "cluster.local."): // It can be nothing but a Service.
-		return s.named(ref(labels[1], labels[0]))
+		return s.named(objects.ServiceRef(labels[1], labels[0]))
 	}
-	return s.services[ref(labels[1], labels[0])]
+	return s.services[objects.ServiceRef(labels[1], labels[0])]
 }
 
 func isOrdinal(label string) bool {

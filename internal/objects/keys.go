@@ -54,6 +54,11 @@ func (p Pairs) HasLabel(label Label) bool {
 	return value != "" && (label.Value == "" || value == label.Value)
 }
 
+// ServiceRef identifies a Service.
+func ServiceRef(namespace, name string) Ref {
+	return Ref{Kind: KindService, Namespace: namespace, Name: name}
+}
+
 // ServiceHost returns the full name of a Service in the usual cluster domain.
 func ServiceHost(namespace, name string) string { return name + "." + namespace + ".svc.cluster.local" }
 

@@ -94,9 +94,22 @@ func BuiltIn[W any](t Type, convert func(*W) Object) *Type {
 	return &t
 }
 
-// Custom completes the description of a custom resource. Its Shape follows from
-// the JSON tags of Spec, so files and a cluster give the same fields.
-func Custom[Spec any](t Type, convert func(Meta, *Spec) Object) *Type {
+// Custom completes the description of a custom resource that is kept as it is written.
+// T embeds Meta with the tag json:"-", and its other fields are those of the spec.
+func Custom[T any, P interface {
+	*T
+	Object
+}](t Type) *Type {
+	return Converted(t, func(meta Meta, spec *T) Object {
+		object := *spec // A copy lets the whole metadata be freed.
+		*P(&object).Metadata() = meta
+		return P(&object)
+	})
+}
+
+// Converted completes the description of a custom resource that is kept in another form.
+// Its Shape follows from the JSON tags of Spec, so files and a cluster give the same fields.
+func Converted[Spec any](t Type, convert func(Meta, *Spec) Object) *Type {
 	type resource struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Spec     Spec              `json:"spec"`
@@ -113,10 +126,12 @@ func Custom[Spec any](t Type, convert func(Meta, *Spec) Object) *Type {
 
 // shapeOf returns the fields that decoding JSON into a type reads.
 func shapeOf(t reflect.Type) Shape {
-	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+	switch {
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
+		return nil
+	case t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice:
 		return shapeOf(t.Elem())
-	}
-	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+	case t.Kind() != reflect.Struct:
 		return nil
 	}
 	shape := Shape{}
@@ -124,7 +139,7 @@ func shapeOf(t reflect.Type) Shape {
 		field := t.Field(i)
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" && field.Anonymous {
 			maps.Copy(shape, shapeOf(field.Type))
-		} else {
+		} else if name != "-" {
 			shape[cmp.Or(name, field.Name)] = shapeOf(field.Type)
 		}
 	}

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"encoding/json"
 	"iter"
 	"slices"
 	"strings"
@@ -23,6 +24,14 @@ func NewPairs(entries map[string]string) Pairs {
 	}
 	slices.SortFunc(pairs, func(a, b pair) int { return strings.Compare(a.key, b.key) })
 	return pairs
+}
+
+// UnmarshalJSON reads an object of strings.
+func (p *Pairs) UnmarshalJSON(data []byte) error {
+	var entries map[string]string
+	err := json.Unmarshal(data, &entries)
+	*p = NewPairs(entries)
+	return err
 }
 
 // Lookup returns a key's value, and whether there is one.

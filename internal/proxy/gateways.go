@@ -134,8 +134,7 @@ func (s *Set) Entrances(lookup objects.Lookup, all func(objects.Kind) []objects.
 	for _, kind := range s.routeKinds {
 		for _, route := range all(kind) {
 			for _, backend := range route.(reader.Route).GatewayBackends(lookup) { //nolint:forcetypeassert // A Router promises it.
-				service := objects.Ref{Kind: objects.KindService, Namespace: backend.Namespace, Name: backend.Name}
-				entrances = append(entrances, Entrance{Route: route.Metadata().Ref, Service: service})
+				entrances = append(entrances, Entrance{Route: route.Metadata().Ref, Service: objects.ServiceRef(backend.Namespace, backend.Name)})
 			}
 		}
 	}

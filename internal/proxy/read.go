@@ -89,6 +89,7 @@ func (p *Platform) find(lookup objects.Lookup, end *Endpoint) objects.Object {
 
 // LacksService reports whether an endpoint should have a Service, and surely has none under its name.
 func (s *Set) LacksService(lookup objects.Lookup, end *Endpoint) bool {
-	return end.Service == nil && !end.External && lookup.Holds(objects.KindService) && lookup.Unreadable(objects.KindService, end.Namespace) == "" &&
+	return end.Service == nil && !end.External && lookup.Holds(objects.KindService) &&
+		lookup.Unreadable(objects.KindService, end.Namespace) == "" &&
 		!slices.ContainsFunc(s.Proxies, func(p *Proxy) bool { return p.Platform.find(lookup, end) != nil })
 }

@@ -11,6 +11,7 @@ func TestWrongValuesAreRefused(t *testing.T) {
 		"maxRollouts=0":                                     "maxRollouts",
 		"namespaces={Payments}":                             "namespaces",
 		"image.repository=timeoutbudget:1":                  "repository",
+		"isitoVersion=1.23.0":                               "isitoVersion",
 		"istioVersion=latest":                               "istioVersion",
 		"readOnlyNamespaces={a}":                            "apply only with namespaces",
 		"rbac.clusterReads=false":                           "apply only with namespaces",

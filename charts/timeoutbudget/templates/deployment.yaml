@@ -39,11 +39,17 @@ spec:
         {{- with concat .Values.namespaces .Values.readOnlyNamespaces }}
         - --namespaces={{ join "," . }}
         {{- end }}
-        {{- with .Values.istioVersion }}
-        - --istio-version={{ . }}
+        {{- /* Each proxy's version flag has a value of the same name, in camel case. */}}
+        {{- $unknown := omit .Values }}
+        {{- range $flag := (.Files.Get "generated/versions.yaml" | fromYaml).flags }}
+        {{- $name := $flag | replace "-" "_" | camelcase | untitle }}
+        {{- $unknown = omit $unknown $name }}
+        {{- with get $.Values $name }}
+        - --{{ $flag }}={{ . }}
         {{- end }}
-        {{- with .Values.envoyGatewayVersion }}
-        - --envoy-gateway-version={{ . }}
+        {{- end }}
+        {{- range $name, $_ := $unknown }}
+        {{- if hasSuffix "Version" $name }}{{ fail (printf "%s names no proxy whose version is read" $name) }}{{ end }}
         {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}

@@ -75,7 +75,8 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 	if retry.PerTry.Value > overall.OrMax() {
 		// A value that fits would begin to cut attempts short. Without the field, nothing changes.
 		fix := reader.Manual(retry.PerTry.Source.Change(int64(overall.Value)).At, "remove %s", retry.PerTry.Source.Text)
-		c.Notes.Ignored(fix, "%s is %s, above the overall limit of %s from %s, so Envoy discards it", retry.PerTry.Source, retry.PerTry.Value, overall.Value, overall.Source)
+		c.Notes.Ignored(fix, "%s is %s, above the overall limit of %s from %s, so Envoy discards it",
+			retry.PerTry.Source, retry.PerTry.Value, overall.Value, overall.Source)
 		// A fix that raises the overall limit must not ask for the opposite.
 		retry.PerTry.Source.Change = func(int64) chain.Advice { return fix }
 	}

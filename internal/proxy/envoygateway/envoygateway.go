@@ -79,7 +79,8 @@ func read(c *reader.Context, rule gatewayapi.GatewayRule) reader.Match {
 		overall = gatewayapi.ReplaceRequest(rule.Rule, overall, backend)
 	}
 	layer := envoy.Layer(c, name, withStreamLimits(c, overall, policies), retry, gatewayapi.CarriesGRPC(c, rule.Rule))
-	if policy := reader.First(policies, func(p *trafficPolicy) bool { return p.CircuitBreaker.RetryBudget.Percent != nil }); policy != nil && layer.Attempts > 1 {
+	policy := reader.First(policies, func(p *trafficPolicy) bool { return p.CircuitBreaker.RetryBudget.Percent != nil })
+	if policy != nil && layer.Attempts > 1 {
 		share := policy.CircuitBreaker.RetryBudget.Percent
 		layer.BudgetPercent = 100 * float64(share.Numerator) / float64(max(ptr.Deref(share.Denominator, 100), 1))
 		layer.BudgetSource = reader.SpecField(policy.Ref, "circuitBreaker.retryBudget").Observed(nil)
@@ -96,7 +97,8 @@ func policyChange(rule gatewayapi.Rule, policies []*trafficPolicy, path, value s
 }
 
 // policyLimit reads a limit from the first policy that has it.
-func policyLimit(c *reader.Context, policies []*trafficPolicy, path string, text func(*trafficPolicy) string, absent chain.Limit) chain.Limit {
+func policyLimit(c *reader.Context, policies []*trafficPolicy, path string, absent chain.Limit) chain.Limit {
+	text := durations[path]
 	if policy := reader.First(policies, func(p *trafficPolicy) bool { return text(p) != "" }); policy != nil {
 		return c.Limit(reader.SpecField(policy.Ref, path), text(policy), absent)
 	}
@@ -110,13 +112,13 @@ func policyTimeout(c *reader.Context, rule gatewayapi.Rule, policies []*trafficP
 		change = func(to int64) chain.Advice { return policyChange(rule, policies, path, reader.OneUnit(to)) }
 	}
 	absent := chain.Limit{Value: defaultTimeout, Source: reader.ByDefault(name, change)}
-	return policyLimit(c, policies, path, func(p *trafficPolicy) string { return p.Timeout.HTTP.Request }, absent)
+	return policyLimit(c, policies, path, absent)
 }
 
 // withStreamLimits adds the limits on a stream, which also end a wait for a slow answer.
 func withStreamLimits(c *reader.Context, overall chain.Limit, policies []*trafficPolicy) chain.Limit {
-	life := policyLimit(c, policies, "timeout.http.maxStreamDuration", func(p *trafficPolicy) string { return p.Timeout.HTTP.MaxStream }, chain.Limit{})
-	idle := policyLimit(c, policies, "timeout.http.streamIdleTimeout", func(p *trafficPolicy) string { return p.Timeout.HTTP.StreamIdle }, chain.Limit{})
+	life := policyLimit(c, policies, "timeout.http.maxStreamDuration", chain.Limit{})
+	idle := policyLimit(c, policies, "timeout.http.streamIdleTimeout", chain.Limit{})
 	return reader.Tighter(reader.Tighter(overall, life), idle)
 }
 
@@ -136,9 +138,9 @@ func policyRetry(c *reader.Context, rule gatewayapi.Rule, policies []*trafficPol
 	// The API server fills in numRetries, so a merge never takes it from the Gateway's policy.
 	retry.Attempts = chain.Count(ptr.Deref(retrying[0].Retry.NumRetries, envoy.DefaultAttempts-1)) + 1
 	retry.Source = reader.SpecField(retrying[0].Ref, "retry.numRetries").Observed(setRetries)
-	retry.PerTry = policyLimit(c, retrying, "retry.perRetry.timeout", func(p *trafficPolicy) string { return p.Retry.PerRetry.Timeout }, retry.PerTry)
-	retry.Base = policyLimit(c, retrying, "retry.perRetry.backOff.baseInterval", func(p *trafficPolicy) string { return p.Retry.PerRetry.BackOff.Base }, chain.Limit{}).Value
-	retry.Max = policyLimit(c, retrying, "retry.perRetry.backOff.maxInterval", func(p *trafficPolicy) string { return p.Retry.PerRetry.BackOff.Max }, chain.Limit{}).Value
+	retry.PerTry = policyLimit(c, retrying, "retry.perRetry.timeout", retry.PerTry)
+	retry.Base = policyLimit(c, retrying, "retry.perRetry.backOff.baseInterval", chain.Limit{}).Value
+	retry.Max = policyLimit(c, retrying, "retry.perRetry.backOff.maxInterval", chain.Limit{}).Value
 	readRetryOn(c, &retry, retrying)
 	return retry
 }

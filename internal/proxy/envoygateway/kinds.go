@@ -17,11 +17,11 @@ const (
 )
 
 var types = objects.TypeList{
-	objects.Custom(objects.Type{
+	objects.Custom[trafficPolicy](objects.Type{
 		Kind: kindTrafficPolicy, Group: group, Resource: "backendtrafficpolicies", Versions: []string{"v1alpha1"}, Layout: trafficPolicyLayout,
 		LayoutHint: "spec takes timeout: {http: {requestTimeout}} and retry: {numRetries, retryOn: {triggers, httpStatusCodes}, perRetry: {timeout, backOff}}",
-	}, newTrafficPolicy),
-	objects.Custom(objects.Type{Kind: kindPatchPolicy, Group: group, Resource: "envoypatchpolicies", Versions: []string{"v1alpha1"}}, newPatchPolicy),
+	}),
+	objects.Custom[patchPolicy](objects.Type{Kind: kindPatchPolicy, Group: group, Resource: "envoypatchpolicies", Versions: []string{"v1alpha1"}}),
 }
 
 var trafficPolicyLayout = objects.Shape{
@@ -38,18 +38,13 @@ var trafficPolicyLayout = objects.Shape{
 
 // trafficPolicy is a BackendTrafficPolicy.
 type trafficPolicy struct {
-	objects.Meta
-	objects.UnknownFields
-	trafficPolicySpec
-}
-
-type trafficPolicySpec struct {
-	// TargetRef is moved into TargetRefs.
-	TargetRef  *gatewayapi.PolicyTarget  `json:"targetRef"`
-	TargetRefs []gatewayapi.PolicyTarget `json:"targetRefs"`
-	Selectors  []targetSelector          `json:"targetSelectors"`
-	MergeType  string                    `json:"mergeType"`
-	Timeout    struct {
+	objects.Meta          `json:"-"`
+	objects.UnknownFields `json:"-"`
+	TargetRef             *gatewayapi.PolicyTarget  `json:"targetRef"`
+	TargetRefs            []gatewayapi.PolicyTarget `json:"targetRefs"`
+	Selectors             []targetSelector          `json:"targetSelectors"`
+	MergeType             string                    `json:"mergeType"`
+	Timeout               struct {
 		HTTP policyTimeouts `json:"http"`
 	} `json:"timeout"`
 	Retry          *retrySpec `json:"retry"`
@@ -99,16 +94,25 @@ type retrySpec struct {
 	} `json:"perRetry"`
 }
 
-func newTrafficPolicy(meta objects.Meta, spec *trafficPolicySpec) objects.Object {
-	if spec.TargetRef != nil {
-		spec.TargetRefs = []gatewayapi.PolicyTarget{*spec.TargetRef}
-	}
-	return &trafficPolicy{Meta: meta, trafficPolicySpec: *spec}
+// durations reads the policy's durations by their paths. Those of retry need a policy that has one.
+var durations = map[string]func(*trafficPolicy) string{
+	"timeout.http.requestTimeout":         func(p *trafficPolicy) string { return p.Timeout.HTTP.Request },
+	"timeout.http.maxStreamDuration":      func(p *trafficPolicy) string { return p.Timeout.HTTP.MaxStream },
+	"timeout.http.streamIdleTimeout":      func(p *trafficPolicy) string { return p.Timeout.HTTP.StreamIdle },
+	"retry.perRetry.timeout":              func(p *trafficPolicy) string { return p.Retry.PerRetry.Timeout },
+	"retry.perRetry.backOff.baseInterval": func(p *trafficPolicy) string { return p.Retry.PerRetry.BackOff.Base },
+	"retry.perRetry.backOff.maxInterval":  func(p *trafficPolicy) string { return p.Retry.PerRetry.BackOff.Max },
 }
 
-// Keys implements Object.
+func (p *trafficPolicy) targets() []gatewayapi.PolicyTarget {
+	if p.TargetRef != nil {
+		return []gatewayapi.PolicyTarget{*p.TargetRef}
+	}
+	return p.TargetRefs
+}
+
 func (p *trafficPolicy) Keys() (keys []string) {
-	for _, target := range p.TargetRefs {
+	for _, target := range p.targets() {
 		keys = append(keys, gatewayapi.TargetKey(target.In(p.Namespace).Ref))
 	}
 	for i := range p.Selectors {
@@ -123,16 +127,8 @@ func (p *trafficPolicy) Keys() (keys []string) {
 
 // patchPolicy is an EnvoyPatchPolicy. Only where it applies is read, not what it does.
 type patchPolicy struct {
-	objects.Meta
-	patchPolicySpec
-}
-
-type patchPolicySpec struct {
-	TargetRef gatewayapi.PolicyTarget `json:"targetRef"`
-}
-
-func newPatchPolicy(meta objects.Meta, spec *patchPolicySpec) objects.Object {
-	return &patchPolicy{meta, *spec}
+	objects.Meta `json:"-"`
+	TargetRef    gatewayapi.PolicyTarget `json:"targetRef"`
 }
 
 func (p *patchPolicy) Keys() []string {

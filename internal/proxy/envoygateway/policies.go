@@ -29,7 +29,7 @@ func policiesFor(c *reader.Context, target *objects.Meta, section string) (polic
 	for _, name := range slices.Compact([]string{section, ""}) {
 		rivals := reader.Filter(found, func(p *trafficPolicy) bool {
 			wanted := gatewayapi.PolicyTarget{Kind: target.Kind, Name: target.Name, SectionName: name}
-			return p.Namespace == target.Namespace && slices.Contains(p.TargetRefs, wanted) || name == "" && policySelects(c, p, target)
+			return p.Namespace == target.Namespace && slices.Contains(p.targets(), wanted) || name == "" && policySelects(c, p, target)
 		})
 		if len(rivals) == 0 {
 			continue
@@ -66,7 +66,7 @@ func inForce(policies []*trafficPolicy) []*trafficPolicy {
 		return policies
 	}
 	parent := reader.First(policies[1:], func(p *trafficPolicy) bool {
-		return slices.ContainsFunc(p.TargetRefs, func(t gatewayapi.PolicyTarget) bool { return t.Kind == gatewayapi.KindGateway }) ||
+		return slices.ContainsFunc(p.targets(), func(t gatewayapi.PolicyTarget) bool { return t.Kind == gatewayapi.KindGateway }) ||
 			slices.ContainsFunc(p.Selectors, func(s targetSelector) bool { return s.Kind == gatewayapi.KindGateway })
 	})
 	if merge := policies[0].MergeType; merge != "" && merge != "Replace" && parent != nil {
@@ -97,6 +97,7 @@ func notePatchPolicies(c *reader.Context, rule gatewayapi.GatewayRule) {
 		keys = append(keys, gatewayapi.TargetKey(objects.Ref{Kind: gatewayapi.KindGatewayClass, Name: rule.Gateway.Class}))
 	}
 	if patches := objects.FindAll[*patchPolicy](c.Lookup, kindPatchPolicy, keys...); len(patches) > 0 {
-		c.Notes.Unobserved(reader.CheckByHand(patches[0].Field("spec")), "%s may change the timeouts and retries of %s, and patches are not read", patches[0].Ref, rule.Listener.Ref)
+		c.Notes.Unobserved(reader.CheckByHand(patches[0].Field("spec")),
+			"%s may change the timeouts and retries of %s, and patches are not read", patches[0].Ref, rule.Listener.Ref)
 	}
 }

@@ -85,7 +85,8 @@ func listenersOf(gateway *Gateway, parent Parent) (listeners []listener) {
 	name := parent.Section.Section
 	if gateway != nil {
 		listeners = reader.Filter(gateway.Listeners, func(l listener) bool {
-			return (name == "" || l.Name == name) && (parent.Port == 0 || l.Port == parent.Port)
+			isHTTP := l.Protocol == "HTTP" || l.Protocol == "HTTPS"
+			return isHTTP && (name == "" || l.Name == name) && (parent.Port == 0 || l.Port == parent.Port)
 		})
 	}
 	if len(listeners) == 0 {

@@ -6,7 +6,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
 // The kinds of Gateway API.
@@ -19,15 +18,15 @@ const (
 
 // Types describes those kinds.
 var Types = objects.TypeList{
-	objects.Custom(objects.Type{
+	objects.Custom[Class](objects.Type{
 		Kind: KindGatewayClass, Group: gatewayv1.GroupName, Resource: "gatewayclasses", Versions: versions, ClusterScoped: true,
-	}, newClass),
-	objects.Custom(objects.Type{Kind: KindGateway, Group: gatewayv1.GroupName, Resource: "gateways", Versions: versions}, newGateway),
-	objects.Custom(objects.Type{
+	}),
+	objects.Custom[Gateway](objects.Type{Kind: KindGateway, Group: gatewayv1.GroupName, Resource: "gateways", Versions: versions}),
+	objects.Converted(objects.Type{
 		Kind: KindHTTPRoute, Group: gatewayv1.GroupName, Resource: "httproutes", Versions: versions, Layout: HTTPRouteLayout,
 		LayoutHint: "a rule takes timeouts: {request, backendRequest} and retry: {attempts, codes, backoff}, beside backendRefs",
 	}, NewHTTPRoute),
-	objects.Custom(objects.Type{
+	objects.Converted(objects.Type{
 		Kind: KindGRPCRoute, Group: gatewayv1.GroupName, Resource: "grpcroutes", Versions: []string{"v1", "v1alpha2"},
 		Layout:     objects.Shape{"rules": {"matches": {}, "backendRefs": {}}},
 		LayoutHint: "a GRPCRoute takes none, so they belong in the proxy's own policy or annotations",
@@ -41,25 +40,15 @@ const GatewayNameLabel = "gateway.networking.k8s.io/gateway-name"
 
 // Class is a GatewayClass.
 type Class struct {
-	objects.Meta
-	classSpec
+	objects.Meta `json:"-"`
+	Controller   string `json:"controllerName"`
 }
 
-type classSpec struct {
-	Controller string `json:"controllerName"`
-}
-
-func newClass(meta objects.Meta, spec *classSpec) objects.Object { return &Class{meta, *spec} }
-
-// Gateway is a Gateway, with only its listeners for HTTP and HTTPS.
+// Gateway is a Gateway of Gateway API.
 type Gateway struct {
-	objects.Meta
-	gatewaySpec
-}
-
-type gatewaySpec struct {
-	Class     string     `json:"gatewayClassName"`
-	Listeners []listener `json:"listeners"`
+	objects.Meta `json:"-"`
+	Class        string     `json:"gatewayClassName"`
+	Listeners    []listener `json:"listeners"`
 }
 
 // listener serves all hosts if it names none.
@@ -68,11 +57,6 @@ type listener struct {
 	Host     string `json:"hostname"`
 	Port     int32  `json:"port"`
 	Protocol string `json:"protocol"`
-}
-
-func newGateway(meta objects.Meta, spec *gatewaySpec) objects.Object {
-	spec.Listeners = reader.Filter(spec.Listeners, func(l listener) bool { return l.Protocol == "HTTP" || l.Protocol == "HTTPS" })
-	return &Gateway{meta, *spec}
 }
 
 // Section is an object, or one named listener, port or rule of it.

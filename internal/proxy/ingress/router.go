@@ -107,6 +107,7 @@ func noteUnknownController(c *reader.Context, controllers []*Controller, ingress
 		c.Notes.Unobserved(reader.CheckByHand(at), "IngressClass %s was not found and does not look like %s, "+consequence,
 			ingress.Class, strings.Join(names, " or "), ingress.Ref)
 	default:
-		c.Notes.Unobserved(reader.Manual(at, "set spec.ingressClassName"), "no class is named and no default IngressClass was found, "+consequence, ingress.Ref)
+		c.Notes.Unobserved(reader.Manual(at, "set spec.ingressClassName"),
+			"no class is named and no default IngressClass was found, "+consequence, ingress.Ref)
 	}
 }

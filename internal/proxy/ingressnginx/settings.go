@@ -55,7 +55,8 @@ type setting struct {
 
 // values returns the values written for a key, the one that wins first.
 func (s settings) values(key string) (written []setting) {
-	if text, found := s.ingress.Annotations.Lookup(annotationPrefix + key); found && (text != "" || s.ingress.Problem == "") { // An unquoted value reads as empty.
+	text, found := s.ingress.Annotations.Lookup(annotationPrefix + key)
+	if found && (text != "" || s.ingress.Problem == "") { // An unquoted value reads as empty.
 		written = append(written, setting{s.annotation(key), text})
 	}
 	if text, found := s.config.Data.Lookup(key); found {
@@ -98,7 +99,8 @@ func (s settings) location() *nginx.Location {
 	}
 	location := &nginx.Location{ReadTimeout: s.seconds(readTimeout, defaultReadSeconds), Tries: 1, TriesSource: reader.ByDefault(name, setTries)}
 	if limit := location.ReadTimeout; limit.Value == 0 {
-		s.notes.Unobserved(limit.Source.Change(int64(defaultReadSeconds*chain.Second)), "%s is 0, which nginx does not take to mean no limit", limit.Source)
+		s.notes.Unobserved(limit.Source.Change(int64(defaultReadSeconds*chain.Second)),
+			"%s is 0, which nginx does not take to mean no limit", limit.Source)
 	}
 	location.NextUpstreamTimeout = s.seconds(nextUpstreamTimeout, 0)
 	if strings.HasPrefix(strings.ToUpper(s.ingress.Annotations.Get(annotationPrefix+"backend-protocol")), "GRPC") {

@@ -1,7 +1,6 @@
 package istio
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,67 +32,53 @@ func selectiveFiltersKey(namespace string) string { return "some of " + namespac
 
 // envoyFilter is an Istio EnvoyFilter. Only where it applies is read, not what it does.
 type envoyFilter struct {
-	objects.Meta
-	Selector objects.Pairs
-	Targets  []objects.Ref
-	Contexts []patchContext
+	objects.Meta `json:"-"`
+	Selector     workloadSelector          `json:"workloadSelector"`
+	TargetRefs   []gatewayapi.PolicyTarget `json:"targetRefs"`
+	Patches      []patch                   `json:"configPatches"`
 }
 
-// Patches reports whether the filter has a patch for a context.
-func (f *envoyFilter) Patches(context patchContext) bool {
-	return slices.Contains(f.Contexts, context) || slices.Contains(f.Contexts, patchAny)
+type patch struct {
+	Match struct {
+		Context patchContext `json:"context"`
+	} `json:"match"`
 }
 
-// Keys implements Object.
+// appliesTo reports whether the filter has a patch for a context, or for all.
+func (f *envoyFilter) appliesTo(context patchContext) bool {
+	return len(f.Patches) == 0 || f.names(context, patchAny, "")
+}
+
+func (f *envoyFilter) names(contexts ...patchContext) bool {
+	return slices.ContainsFunc(f.Patches, func(p patch) bool { return slices.Contains(contexts, p.Match.Context) })
+}
+
 func (f *envoyFilter) Keys() (keys []string) {
 	// Istio installed these itself until 1.19. They count requests and change none.
 	if name := strings.TrimPrefix(f.Name, "tcp-"); strings.HasPrefix(name, "stats-filter-1.") || strings.HasPrefix(name, "metadata-exchange-1.") {
 		return nil
 	}
-	for _, target := range f.Targets {
-		keys = append(keys, gatewayapi.TargetKey(target))
+	for _, target := range f.TargetRefs {
+		keys = append(keys, gatewayapi.TargetKey(target.In(f.Namespace).Ref))
 	}
 	switch {
 	case len(keys) > 0:
 		return keys
 	case f.selectsGateway():
 		return []string{gatewayFiltersKey}
-	case slices.Contains(f.Contexts, patchGateway):
+	case f.names(patchGateway):
 		keys = append(keys, gatewayFiltersKey)
 	}
-	if len(f.Selector) > 0 {
+	if len(f.Selector.Labels) > 0 {
 		keys = append(keys, selectiveFiltersKey(f.Namespace))
 	}
-	return append(keys, objects.SelectorKey(f.Namespace, f.Selector))
+	return append(keys, objects.SelectorKey(f.Namespace, f.Selector.Labels))
 }
 
 func (f *envoyFilter) selectsGateway() bool {
-	return strings.Contains(f.Selector.Get("istio"), "gress") || strings.HasPrefix(f.Selector.Get("app"), "istio-") ||
-		f.Selector.Get(gatewayapi.GatewayNameLabel) != "" || f.Selector.Get("istio.io/gateway-name") != ""
-}
-
-type envoyFilterSpec struct {
-	WorkloadSelector workloadSelector          `json:"workloadSelector"`
-	TargetRefs       []gatewayapi.PolicyTarget `json:"targetRefs"`
-	ConfigPatches    []struct {
-		Match struct {
-			Context patchContext `json:"context"`
-		} `json:"match"`
-	} `json:"configPatches"`
-}
-
-func newEnvoyFilter(meta objects.Meta, spec *envoyFilterSpec) objects.Object {
-	filter := &envoyFilter{Meta: meta, Selector: objects.NewPairs(spec.WorkloadSelector.Labels)}
-	for _, target := range spec.TargetRefs {
-		filter.Targets = append(filter.Targets, target.In(filter.Namespace).Ref)
-	}
-	for _, patch := range spec.ConfigPatches {
-		filter.Contexts = append(filter.Contexts, cmp.Or(patch.Match.Context, patchAny))
-	}
-	if len(filter.Contexts) == 0 {
-		filter.Contexts = []patchContext{patchAny}
-	}
-	return filter
+	selector := f.Selector.Labels
+	return strings.Contains(selector.Get("istio"), "gress") || strings.HasPrefix(selector.Get("app"), "istio-") ||
+		selector.Get(gatewayapi.GatewayNameLabel) != "" || selector.Get("istio.io/gateway-name") != ""
 }
 
 func (cp *controlPlane) filters(keys ...string) []*envoyFilter {
@@ -112,23 +97,24 @@ func (cp *controlPlane) noteSidecarFilters(pod reader.Pod, context patchContext)
 		}
 	}
 	noteFilters(cp.Context, reader.Filter(cp.filters(keys...), func(f *envoyFilter) bool {
-		return f.Patches(context) && pod.SelectedBy(f.Selector) != reader.Never
+		return f.appliesTo(context) && pod.SelectedBy(f.Selector.Labels) != reader.Never
 	}), "the Istio sidecar in "+pod.String())
 }
 
 // noteGatewayFilters notes the filters on a gateway. Its class may be nil.
 func (cp *controlPlane) noteGatewayFilters(gateway objects.Ref, class *gatewayapi.Class) {
-	keys := slices.Concat([]string{gatewayFiltersKey, gatewayapi.TargetKey(gateway)}, objects.SelectorKeys(cp.root, nil))
+	keys := []string{gatewayFiltersKey, gatewayapi.TargetKey(gateway), objects.SelectorKey(cp.root, nil)}
 	if class != nil { // The pods of a Gateway API gateway run in its own namespace.
-		keys = append(keys, gatewayapi.TargetKey(class.Ref), objects.SelectorKeys(gateway.Namespace, nil)[0])
+		keys = append(keys, gatewayapi.TargetKey(class.Ref), objects.SelectorKey(gateway.Namespace, nil))
 	}
-	noteFilters(cp.Context, reader.Filter(cp.filters(keys...), func(f *envoyFilter) bool { return f.Patches(patchGateway) }), "the Istio gateway")
+	noteFilters(cp.Context, reader.Filter(cp.filters(keys...), func(f *envoyFilter) bool { return f.appliesTo(patchGateway) }), "the Istio gateway")
 }
 
 // noteWaypointFilters notes the filters on a waypoint, which takes only those that target it.
 func (cp *controlPlane) noteWaypointFilters(waypoint objects.Ref) {
 	class := objects.Ref{Kind: gatewayapi.KindGatewayClass, Name: "istio-waypoint"}
-	noteFilters(cp.Context, cp.filters(gatewayapi.TargetKey(waypoint), gatewayapi.TargetKey(cp.Callee()), gatewayapi.TargetKey(class)), "the Istio waypoint")
+	filters := cp.filters(gatewayapi.TargetKey(waypoint), gatewayapi.TargetKey(cp.Callee()), gatewayapi.TargetKey(class))
+	noteFilters(cp.Context, filters, "the Istio waypoint")
 }
 
 func noteFilters(c *reader.Context, filters []*envoyFilter, proxy string) {
@@ -139,5 +125,6 @@ func noteFilters(c *reader.Context, filters []*envoyFilter, proxy string) {
 	if len(filters) > 1 {
 		names += fmt.Sprintf(" and %d more", len(filters)-1)
 	}
-	c.Notes.Unobserved(reader.CheckByHand(filters[0].Field("spec.configPatches")), "%s may change the timeouts and retries of %s, and patches are not read", names, proxy)
+	c.Notes.Unobserved(reader.CheckByHand(filters[0].Field("spec.configPatches")),
+		"%s may change the timeouts and retries of %s, and patches are not read", names, proxy)
 }

@@ -113,11 +113,15 @@ func (p *dataPlane) visibility(service *virtualService) visibility {
 // imports reports whether the caller's Sidecar lets it see a host of a namespace.
 func (p *dataPlane) imports(namespace, host string) bool {
 	scope := p.scope()
-	if scope == nil || len(scope.Imports) == 0 {
+	if scope == nil {
 		return true
 	}
-	imported := false
-	for _, entry := range scope.Imports {
+	var entries []string
+	for _, listener := range scope.Egress {
+		entries = append(entries, listener.Hosts...)
+	}
+	imported := len(entries) == 0
+	for _, entry := range entries {
 		entry, excludes := strings.CutPrefix(entry, "~")
 		from, pattern, _ := strings.Cut(entry, "/")
 		if (from == "*" || from == namespace || from == "." && namespace == p.caller.Namespace) && reader.RankHost(pattern, host) >= 0 {
@@ -136,9 +140,9 @@ func (p *dataPlane) scope() *sidecarScope {
 		return nil
 	}
 	own := objects.FindAll[*sidecarScope](p.Lookup, kindSidecar, objects.SelectorKeys(p.caller.Namespace, p.caller.Labels)...)
-	unselective := func(s *sidecarScope) bool { return len(s.Selector) == 0 }
+	unselective := func(s *sidecarScope) bool { return len(s.Selector.Labels) == 0 }
 	return cmp.Or(
-		reader.First(own, func(s *sidecarScope) bool { return !unselective(s) && p.caller.Labels.Contains(s.Selector) }),
+		reader.First(own, func(s *sidecarScope) bool { return !unselective(s) && p.caller.Labels.Contains(s.Selector.Labels) }),
 		reader.First(own, unselective),
 		reader.First(objects.FindAll[*sidecarScope](p.Lookup, kindSidecar, objects.SelectorKeys(p.control.root, nil)...), unselective))
 }

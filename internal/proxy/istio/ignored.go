@@ -16,7 +16,7 @@ import (
 func misspeltHosts(c *reader.Context, caller reader.Pod) []string {
 	short := c.To.Name + "." + c.To.Namespace
 	hosts := []string{short, short + ".svc"}
-	if caller.Namespace != c.To.Namespace && c.Lookup.Get(objects.Ref{Kind: objects.KindService, Namespace: caller.Namespace, Name: c.To.Name}) == nil {
+	if caller.Namespace != c.To.Namespace && c.Lookup.Get(objects.ServiceRef(caller.Namespace, c.To.Name)) == nil {
 		hosts = append(hosts, objects.ServiceHost(caller.Namespace, c.To.Name))
 	}
 	return hosts
@@ -99,15 +99,18 @@ func noteNotVisible(p *dataPlane, service *virtualService) {
 func (p *dataPlane) mayExist(host string) bool {
 	namespace, name, isService := objects.HostService(host)
 	return !isService || !p.Lookup.Holds(objects.KindService) || p.serviceEntry(host) != nil ||
-		host == objects.ServiceHost(namespace, name) && p.Lookup.Get(objects.Ref{Kind: objects.KindService, Namespace: namespace, Name: name}) != nil
+		host == objects.ServiceHost(namespace, name) && p.Lookup.Get(objects.ServiceRef(namespace, name)) != nil
 }
 
 func noteOpaquePort(p *dataPlane, services []*virtualService) {
-	if p.To.Service == nil || !(reader.Target{Ports: p.To.Service.Ports}).AllPorts(reader.DeclaresTCP) || len(services) == 0 || !hasLimits(services[0]) {
+	if len(services) == 0 || !hasLimits(services[0]) ||
+		p.To.Service == nil || !(reader.Target{Ports: p.To.Service.Ports}).AllPorts(reader.DeclaresTCP) {
 		return
 	}
-	fix := reader.Manual(p.Callee().Field("spec.ports"), "set appProtocol to http on the port of %s if it speaks that, or else remove the rules", p.Callee())
-	p.Notes.Ignored(fix, "%s spec.http does nothing, since the name or appProtocol of each port of %s tells Istio that it is not HTTP", services[0].Ref, p.Callee())
+	fix := reader.Manual(p.Callee().Field("spec.ports"),
+		"set appProtocol to http on the port of %s if it speaks that, or else remove the rules", p.Callee())
+	p.Notes.Ignored(fix, "%s spec.http does nothing, since the name or appProtocol of each port of %s tells Istio that it is not HTTP",
+		services[0].Ref, p.Callee())
 }
 
 // undetectedPorts are those on which Istio does not look for HTTP.
@@ -127,7 +130,8 @@ func noteDetectedPort(p *dataPlane, services []*virtualService) {
 		return
 	}
 	p.Notes.Unobserved(reader.Manual(reader.Nowhere, "set the entry's protocol to HTTP, GRPC or TCP"),
-		"port %d of %s is taken to be TCP, so %s was not read, although Istio applies it if the traffic is HTTP", detected[0].Port, p.Callee(), services[0].Ref)
+		"port %d of %s is taken to be TCP, so %s was not read, although Istio applies it if the traffic is HTTP",
+		detected[0].Port, p.Callee(), services[0].Ref)
 }
 
 func noteNoWaypoint(p *dataPlane, services []*virtualService, routes []*gatewayapi.Route) {

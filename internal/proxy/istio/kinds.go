@@ -19,24 +19,20 @@ const (
 var versions = []string{"v1", "v1beta1", "v1alpha3"}
 
 var types = objects.TypeList{
-	objects.Custom(objects.Type{
+	objects.Converted(objects.Type{
 		Kind: kindVirtualService, Group: group, Resource: "virtualservices", Versions: versions, Layout: virtualServiceLayout,
 		LayoutHint: "a rule of spec.http takes timeout and retries: {attempts, perTryTimeout, retryOn, backoff}, beside route",
 	}, newVirtualService),
-	objects.Custom(objects.Type{Kind: kindDestinationRule, Group: group, Resource: "destinationrules", Versions: versions}, newDestinationRule),
-	objects.Custom(objects.Type{Kind: kindServiceEntry, Group: group, Resource: "serviceentries", Versions: versions}, newServiceEntry),
-	objects.Custom(objects.Type{Kind: kindSidecar, Group: group, Resource: "sidecars", Versions: versions}, newSidecarScope),
-	objects.Custom(objects.Type{Kind: kindEnvoyFilter, Group: group, Resource: "envoyfilters", Versions: []string{"v1alpha3"}}, newEnvoyFilter),
-	objects.Custom(objects.Type{Kind: kindOperator, Group: "install.istio.io", Resource: "istiooperators", Versions: []string{"v1alpha1"}}, newOperator),
+	objects.Custom[destinationRule](objects.Type{Kind: kindDestinationRule, Group: group, Resource: "destinationrules", Versions: versions}),
+	objects.Custom[serviceEntry](objects.Type{Kind: kindServiceEntry, Group: group, Resource: "serviceentries", Versions: versions}),
+	objects.Custom[sidecarScope](objects.Type{Kind: kindSidecar, Group: group, Resource: "sidecars", Versions: versions}),
+	objects.Custom[envoyFilter](objects.Type{Kind: kindEnvoyFilter, Group: group, Resource: "envoyfilters", Versions: []string{"v1alpha3"}}),
+	objects.Converted(objects.Type{Kind: kindOperator, Group: "install.istio.io", Resource: "istiooperators", Versions: []string{"v1alpha1"}}, newOperator),
 }
 
 // destinationRule is read for its retry budget.
 type destinationRule struct {
-	objects.Meta
-	destinationRuleSpec
-}
-
-type destinationRuleSpec struct {
+	objects.Meta     `json:"-"`
 	Host             string    `json:"host"`
 	WorkloadSelector *struct{} `json:"workloadSelector"`
 	TrafficPolicy    struct {
@@ -46,33 +42,21 @@ type destinationRuleSpec struct {
 	} `json:"trafficPolicy"`
 }
 
-func newDestinationRule(meta objects.Meta, spec *destinationRuleSpec) objects.Object {
-	return &destinationRule{meta, *spec}
-}
-
 func (d *destinationRule) Keys() []string {
 	return []string{hostKey(d.Namespace, expandHost(d.Host, d.Namespace))}
 }
 
 // serviceEntry makes outside hosts known to the mesh.
 type serviceEntry struct {
-	objects.Meta
-	serviceEntrySpec
-}
-
-type serviceEntrySpec struct {
-	Hosts    []string    `json:"hosts"`
-	ExportTo []string    `json:"exportTo"`
-	Ports    []entryPort `json:"ports"`
+	objects.Meta `json:"-"`
+	Hosts        []string    `json:"hosts"`
+	ExportTo     []string    `json:"exportTo"`
+	Ports        []entryPort `json:"ports"`
 }
 
 type entryPort struct {
 	Number   int32  `json:"number"`
 	Protocol string `json:"protocol"`
-}
-
-func newServiceEntry(meta objects.Meta, spec *serviceEntrySpec) objects.Object {
-	return &serviceEntry{meta, *spec}
 }
 
 func (s *serviceEntry) Keys() []string {
@@ -81,32 +65,20 @@ func (s *serviceEntry) Keys() []string {
 
 // sidecarScope is a Sidecar, which limits what the proxies that it selects know of.
 type sidecarScope struct {
-	objects.Meta
-	Selector objects.Pairs
-	// Imports holds namespace/host patterns. Empty means everything.
-	Imports []string
-}
-
-type sidecarSpec struct {
-	WorkloadSelector workloadSelector `json:"workloadSelector"`
-	Egress           []struct {
+	objects.Meta `json:"-"`
+	Selector     workloadSelector `json:"workloadSelector"`
+	Egress       []struct {
 		Hosts []string `json:"hosts"`
 	} `json:"egress"`
 }
 
 type workloadSelector struct {
-	Labels map[string]string `json:"labels"`
+	Labels objects.Pairs `json:"labels"`
 }
 
-func newSidecarScope(meta objects.Meta, spec *sidecarSpec) objects.Object {
-	scope := &sidecarScope{Meta: meta, Selector: objects.NewPairs(spec.WorkloadSelector.Labels)}
-	for _, listener := range spec.Egress {
-		scope.Imports = append(scope.Imports, listener.Hosts...)
-	}
-	return scope
+func (s *sidecarScope) Keys() []string {
+	return []string{objects.SelectorKey(s.Namespace, s.Selector.Labels)}
 }
-
-func (s *sidecarScope) Keys() []string { return []string{objects.SelectorKey(s.Namespace, s.Selector)} }
 
 // meshRetriesKey finds the IstioOperators that set a default retry policy.
 const meshRetriesKey = "mesh retries"

@@ -26,16 +26,21 @@ func (p *dataPlane) addRoute(setting string) chain.Advice {
 
 // defaultLayer is the route that Istio gives a Service that has none. add says how to write one.
 func (p *dataPlane) defaultLayer(add func(setting string) chain.Advice) *chain.Layer {
-	retry := p.control.defaultRetry(
-		func(to int64) chain.Advice { return add(fmt.Sprintf("retries: {attempts: %d}", to-1)) },
-		func(to int64) chain.Advice {
-			return add("retries: {attempts: 2, perTryTimeout: " + reader.OneUnit(to) + "}")
-		})
+	setAttempts := func(to int64) chain.Advice { return add(fmt.Sprintf("retries: {attempts: %d}", to-1)) }
+	setPerTry := func(to int64) chain.Advice { return add("retries: " + perTryPolicy(to)) }
+	setTimeout := func(to int64) chain.Advice { return add("timeout: " + reader.OneUnit(to)) }
+	retry := p.control.defaultRetry(setAttempts, setPerTry)
 	if p.name == waypointName && p.control.version().LessThan(version.MajorMinor(1, 30).WithPatch(3)) {
 		// It had only the inbound policy, which sends nothing twice.
-		retry = envoy.Retry{Attempts: 1, Source: reader.ByDefault(p.control.release(), retry.Source.Change), PerTry: reader.NoLimit(p.control.release(), retry.PerTry.Source.Change)}
+		source := reader.ByDefault(p.control.release(), setAttempts)
+		retry = envoy.Retry{Attempts: 1, Source: source, PerTry: p.control.noLimit(retry.PerTry.Source.Change)}
 	}
-	return p.layer(reader.NoLimit(p.control.release(), func(to int64) chain.Advice { return add("timeout: " + reader.OneUnit(to)) }), retry, p.Target.IsGRPC())
+	return p.layer(p.control.noLimit(setTimeout), retry, p.Target.IsGRPC())
+}
+
+// perTryPolicy adds a limit for each try, and keeps the default's attempts.
+func perTryPolicy(limit int64) string {
+	return "{attempts: 2, perTryTimeout: " + reader.OneUnit(limit) + "}"
 }
 
 // ruleLayer reads a rule. In a delegate, timeout and retries each come from the root unless it has its own.
@@ -48,14 +53,12 @@ func (p *dataPlane) ruleLayer(rule ruleRef) *chain.Layer {
 		retried = *rule.root
 	}
 	timeout, grpc := timed.field("timeout"), p.Target.CarriesGRPC(rule.spec().Backends)
-	overall := p.Limit(timeout, timed.spec().Timeout, reader.NoLimit(p.control.release(), timeout.SetDuration))
+	overall := p.Limit(timeout, timed.spec().Timeout, p.control.noLimit(timeout.SetDuration))
 	if written := retried.spec().Retries; written != nil {
 		return p.layer(overall, p.control.writtenRetry(retried.field("retries"), written), grpc)
 	}
 	setAttempts := rule.field("retries.attempts").SetRetries
-	setPerTry := func(to int64) chain.Advice {
-		return rule.field("retries").Set("{attempts: 2, perTryTimeout: " + reader.OneUnit(to) + "}")
-	}
+	setPerTry := func(to int64) chain.Advice { return rule.field("retries").Set(perTryPolicy(to)) }
 	return p.layer(overall, p.control.defaultRetry(setAttempts, setPerTry), grpc)
 }
 
@@ -66,8 +69,8 @@ func (p *dataPlane) routeLayer(rule gatewayapi.Rule) *chain.Layer {
 	retry := p.control.defaultRetry(func(to int64) chain.Advice {
 		return setAttempts(p.control.meshAt.Child("attempts"), cmp.Or(p.control.meshRetries, &httpRetry{}), to)
 	}, backendAt.SetDuration)
-	overall := p.Limit(request, spec.Request, reader.NoLimit(p.control.release(), request.SetDuration))
-	backend := p.Limit(backendAt, spec.BackendRequest, reader.NoLimit(p.control.release(), backendAt.SetDuration))
+	overall := p.Limit(request, spec.Request, p.control.noLimit(request.SetDuration))
+	backend := p.Limit(backendAt, spec.BackendRequest, p.control.noLimit(backendAt.SetDuration))
 	if spec.Retry != nil && !p.control.version().Before(1, 25) {
 		retry = gatewayapi.ReadRetry(p.Context, rule, retry)
 		retry.PerTry = backend

@@ -47,7 +47,8 @@ func readSidecar(p *dataPlane) proxy.Outbound {
 // serviceRoute reads a sidecar's route to the callee's Service.
 func serviceRoute(p *dataPlane) []*chain.Layer {
 	hosts := p.control.serviceHosts()
-	if spelt := string(p.Request.Host); spelt != "" && slices.Contains(misspeltHosts(p.Context, p.caller), spelt) && p.Target.PortFit(80, "") == reader.Always {
+	spelt := string(p.Request.Host)
+	if slices.Contains(misspeltHosts(p.Context, p.caller), spelt) && p.Target.PortFit(80, "") == reader.Always {
 		hosts = append([]string{spelt}, hosts...) // On port 80 alone, Istio also routes by a name that is no Service's.
 	}
 	services := p.virtualServices(hosts...)

@@ -16,6 +16,10 @@ func (cp *controlPlane) retries503() bool {
 	return cp.version().Before(1, 24) || restored && cp.version().Before(1, 27)
 }
 
+func (cp *controlPlane) noLimit(change reader.Change) chain.Limit {
+	return reader.NoLimit(cp.release(), change)
+}
+
 // builtInRetry is the policy where nobody wrote one, and the base of one that is written.
 func (cp *controlPlane) builtInRetry() envoy.Retry {
 	retry := envoy.Retry{Attempts: envoy.DefaultAttempts, Conditions: envoy.DefaultConditions}
@@ -33,11 +37,12 @@ func (cp *controlPlane) defaultRetry(setAttempts, setPerTry reader.Change) envoy
 		return retry
 	}
 	if operator := cp.unrenderedOperator(); operator != nil {
-		fix := reader.Manual(operator.Field("spec.meshConfig.defaultHttpRetryPolicy"), "add what istioctl manifest generate makes of it to the input")
+		fix := reader.Manual(operator.Field("spec.meshConfig.defaultHttpRetryPolicy"),
+			"add what istioctl manifest generate makes of it to the input")
 		cp.Notes.Unobserved(fix, "%s sets defaultHttpRetryPolicy, which is read only from the ConfigMap that is made of it", operator.Ref)
 	}
 	retry := cp.builtInRetry()
-	retry.Source, retry.PerTry = reader.ByDefault(cp.release(), setAttempts), reader.NoLimit(cp.release(), setPerTry)
+	retry.Source, retry.PerTry = reader.ByDefault(cp.release(), setAttempts), cp.noLimit(setPerTry)
 	return retry
 }
 
@@ -46,7 +51,7 @@ func (cp *controlPlane) writtenRetry(block reader.Field, spec *httpRetry) envoy.
 	retry := cp.builtInRetry()
 	retry.Attempts = chain.Count(max(spec.Attempts, 0)) + 1
 	retry.Source = block.Child("attempts").Observed(func(to int64) chain.Advice { return setAttempts(block.Child("attempts"), spec, to) })
-	retry.PerTry = reader.NoLimit(cp.release(), block.Child("perTryTimeout").SetDuration)
+	retry.PerTry = cp.noLimit(block.Child("perTryTimeout").SetDuration)
 	if retry.Attempts == 1 {
 		if extras := fieldsNeedingAttempts(spec); len(extras) > 0 {
 			cp.Notes.Ignored(block.RemoveItem(extras...), "%s has no attempts, so %s cannot apply, and Istio's webhook refuses it",

@@ -61,7 +61,6 @@ func delegateKey(delegate objects.Ref) string {
 	return "delegate " + delegate.Namespace + "/" + delegate.Name
 }
 
-// Keys implements Object.
 func (v *virtualService) Keys() []string {
 	keys := exportedHostKeys(v.Hosts, v.ExportTo)
 	for i := range v.Rules {
@@ -125,7 +124,7 @@ type httpMatchSpec struct {
 	QueryParams     map[string]struct{} `json:"queryParams"`
 	IgnoreURICase   bool                `json:"ignoreUriCase"`
 	Port            int32               `json:"port"`
-	SourceLabels    map[string]string   `json:"sourceLabels"`
+	SourceLabels    objects.Pairs       `json:"sourceLabels"`
 	SourceNamespace string              `json:"sourceNamespace"`
 	Gateways        []string            `json:"gateways"`
 }
@@ -190,7 +189,7 @@ func newHTTPMatch(spec *httpMatchSpec, namespace string) httpMatch {
 			Path: spec.URI.text(spec.IgnoreURICase), Method: spec.Method.text(false), Host: spec.Authority.text(true),
 			Headers: len(spec.Headers) + len(spec.WithoutHeaders), Queries: len(spec.QueryParams),
 		},
-		Port: spec.Port, SourceLabels: objects.NewPairs(spec.SourceLabels), SourceNamespace: spec.SourceNamespace,
+		Port: spec.Port, SourceLabels: spec.SourceLabels, SourceNamespace: spec.SourceNamespace,
 		Gateways: expandGateways(spec.Gateways, namespace),
 	}
 	if spec.Scheme != nil {

@@ -69,7 +69,8 @@ func parseRange(text string) (low, high int, ok bool) {
 
 // noteDropped notes an annotation that Linkerd cannot read. It then drops the whole group.
 func noteDropped(c *reader.Context, at reader.Field, form, group string) {
-	c.Notes.Ignored(reader.Manual(at.Place(), "write it as %s", form), "Linkerd cannot read %s, and so drops all of the %s annotations there", at, group)
+	c.Notes.Ignored(reader.Manual(at.Place(), "write it as %s", form),
+		"Linkerd cannot read %s, and so drops all of the %s annotations there", at, group)
 }
 
 const durationForm = "one whole number and one unit, such as 1500ms"

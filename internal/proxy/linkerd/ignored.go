@@ -44,9 +44,11 @@ func noteOpaqueAppProtocol(c *reader.Context, written []*objects.Meta, profile *
 		written = append(written, &profile.Meta)
 	}
 	port := c.Target.Ports[0].Port
-	fix := reader.Manual(c.Callee().Field("spec.ports"), "set appProtocol to kubernetes.io/h2c or http on port %d of %s, or remove it", port, c.Callee())
+	fix := reader.Manual(c.Callee().Field("spec.ports"),
+		"set appProtocol to kubernetes.io/h2c or http on port %d of %s, or remove it", port, c.Callee())
 	for _, object := range written {
-		c.Notes.Ignored(fix, "the timeouts and retries of %s do nothing on port %d, whose appProtocol Linkerd 2.18 and later take for plain TCP", object.Ref, port)
+		c.Notes.Ignored(fix, "the timeouts and retries of %s do nothing on port %d, whose appProtocol Linkerd 2.18 and later take for plain TCP",
+			object.Ref, port)
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 // Proxy is Linkerd.
 var Proxy = &proxy.Proxy{
 	Name: name, Sidecar: sidecar, Namespace: "linkerd",
-	Types: objects.TypeList{profileType, objects.Custom(objects.Type{
+	Types: objects.TypeList{profileType, objects.Converted(objects.Type{
 		Kind: kindRoute, Group: "policy.linkerd.io", Resource: "httproutes", Versions: []string{"v1beta3", "v1beta2", "v1beta1"},
 		Layout: gatewayapi.HTTPRouteLayout, LayoutHint: "a rule takes timeouts: {request}, beside backendRefs",
 	}, gatewayapi.NewHTTPRoute)},
@@ -174,7 +174,8 @@ func routeLayer(c *reader.Context, rule gatewayapi.Rule, service *objects.Meta) 
 func ruleTimeout(c *reader.Context, request reader.Field, text string) chain.Limit {
 	limit := c.Limit(request, text, chain.Limit{})
 	if _, ok := parseDuration(text); !ok && limit.Value > 0 && request.Object.Kind != kindRoute {
-		c.Notes.Ignored(request.SetDuration(int64(limit.Value)), "%s is %s, which Linkerd drops, since it takes one whole number and one unit", request, text)
+		c.Notes.Ignored(request.SetDuration(int64(limit.Value)),
+			"%s is %s, which Linkerd drops, since it takes one whole number and one unit", request, text)
 		return chain.Limit{}
 	}
 	return limit

@@ -16,17 +16,12 @@ const (
 	defaultRetryRatio              = 0.2
 )
 
-var profileType = objects.Custom(
-	objects.Type{Kind: kindProfile, Group: "linkerd.io", Resource: "serviceprofiles", Versions: []string{"v1alpha2", "v1alpha1"}},
-	func(meta objects.Meta, spec *profileSpec) objects.Object { return &serviceProfile{meta, *spec} })
+var profileType = objects.Custom[serviceProfile](
+	objects.Type{Kind: kindProfile, Group: "linkerd.io", Resource: "serviceprofiles", Versions: []string{"v1alpha2", "v1alpha1"}})
 
 // serviceProfile has the full name of its Service. With routes or overrides, it displaces all annotations and routes.
 type serviceProfile struct {
-	objects.Meta
-	profileSpec
-}
-
-type profileSpec struct {
+	objects.Meta `json:"-"`
 	Routes       []profileRoute `json:"routes"`
 	DstOverrides []struct{}     `json:"dstOverrides"`
 	RetryBudget  struct {

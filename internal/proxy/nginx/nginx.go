@@ -13,7 +13,8 @@ import (
 
 // Conditions lists the words that proxy_next_upstream takes.
 var Conditions = []string{
-	"error", "timeout", "invalid_header", "http_403", "http_404", "http_429", "http_500", "http_502", "http_503", "http_504", "non_idempotent", "off",
+	"error", "timeout", "invalid_header", "http_403", "http_404", "http_429", "http_500", "http_502", "http_503", "http_504", "non_idempotent",
+	"off",
 }
 
 // Location holds the directives that time and repeat a request.

@@ -58,9 +58,7 @@ func (c Context) Towards(service objects.Ref) *Context {
 func (c *Context) ViaGateway() bool { return len(c.Gateways) > 0 }
 
 // Callee returns the Service that is called, which need not exist.
-func (c *Context) Callee() objects.Ref {
-	return objects.Ref{Kind: objects.KindService, Namespace: c.To.Namespace, Name: c.To.Name}
-}
+func (c *Context) Callee() objects.Ref { return objects.ServiceRef(c.To.Namespace, c.To.Name) }
 
 // Needs notes the kinds that matter to the call and cannot be read in a namespace.
 func (c *Context) Needs(namespace string, kinds ...objects.Kind) {

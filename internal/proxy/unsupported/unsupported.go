@@ -34,7 +34,7 @@ var (
 // Knative puts its own proxies before each of its Services.
 var Knative = &proxy.Proxy{
 	Name: "Knative",
-	Types: objects.TypeList{objects.Custom(
+	Types: objects.TypeList{objects.Converted(
 		objects.Type{Kind: "KnativeService", Group: "serving.knative.dev", Name: "Service", Resource: "services", Versions: []string{"v1"}},
 		func(meta objects.Meta, _ *struct{}) objects.Object { return &meta })},
 	Platform: &proxy.Platform{Kind: "KnativeService", ServiceLabel: "serving.knative.dev/service"},
@@ -78,7 +78,7 @@ func gateway(name string, pods objects.Label, types ...*objects.Type) *proxy.Pro
 }
 
 func routeType(kind objects.Kind, group, resource, version string) *objects.Type {
-	return objects.Custom(objects.Type{Kind: kind, Group: group, Resource: resource, Versions: []string{version}}, newRoute)
+	return objects.Converted(objects.Type{Kind: kind, Group: group, Resource: resource, Versions: []string{version}}, newRoute)
 }
 
 // route is read only for where it leads.

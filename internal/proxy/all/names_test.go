@@ -1,0 +1,111 @@
+package all_test
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
+)
+
+const proxies = "internal/proxy/"
+
+// TestOnlyItsPackageNamesAProxy keeps a proxy in one folder. The list may name it, and so may a rule's examples.
+func TestOnlyItsPackageNamesAProxy(t *testing.T) {
+	sources := productSources(t)
+	for _, p := range all.Proxies.Proxies {
+		home := proxies + strings.NewReplacer(" ", "", "-", "").Replace(strings.ToLower(p.Name))
+		if _, err := os.Stat("../../../" + home); err != nil {
+			home = proxies + "unsupported"
+		}
+		pattern := namesOf(p)
+		for file, text := range sources {
+			if folder := path.Dir(file); folder != home && folder != proxies+"all" && pattern.MatchString(text) {
+				t.Errorf("%s names %s, which belongs in %s: %q", file, p.Name, home, pattern.FindString(text))
+			}
+		}
+	}
+	models := regexp.MustCompile(`(?i)envoy|nginx`)
+	for file, text := range sources {
+		if !strings.HasPrefix(file, proxies) && models.MatchString(text) {
+			t.Errorf("%s names %s, which belongs under %s", file, models.FindString(text), proxies)
+		}
+	}
+}
+
+// TestFixesAreBuiltInOnePlace keeps readers to the helpers, so that a fix can become more than a sentence.
+func TestFixesAreBuiltInOnePlace(t *testing.T) {
+	for file, text := range productSources(t) {
+		if strings.HasPrefix(file, proxies) && file != proxies+"reader/fix.go" && strings.Contains(text, "chain.Advice{") {
+			t.Errorf("%s builds a chain.Advice itself", file)
+		}
+	}
+}
+
+// namesOf matches a proxy's name however its words are joined, its sidecar, and its API groups and kinds.
+func namesOf(p *proxy.Proxy) *regexp.Regexp {
+	name := strings.TrimSuffix(strings.TrimPrefix(p.Name, "the "), " router")
+	names := []string{"(?i:" + regexp.MustCompile(`[ -]`).ReplaceAllString(name, "[ _-]?") + ")"}
+	if p.Sidecar != "" {
+		names = append(names, p.Sidecar)
+	}
+	for _, kind := range p.Types {
+		names = append(names, regexp.QuoteMeta(kind.Group))
+		if regexp.MustCompile(`[a-z][A-Z]`).MatchString(kind.Name) { // A single word, such as Route, may mean anything.
+			names = append(names, `\b`+kind.Name)
+		}
+	}
+	// A name starts a word, or a part of an identifier; "consult" is not Consul.
+	return regexp.MustCompile(`(?:` + strings.Join(names, "|") + `)(?:[^a-z]|[sd]\b)`)
+}
+
+// productSources returns the text of each Go file of the product by its path, without the rules' examples.
+func productSources(t *testing.T) map[string]string {
+	t.Helper()
+	root, sources := os.DirFS("../../.."), map[string]string{}
+	err := fs.WalkDir(root, ".", func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case slices.Contains([]string{".git", "test", "hack", "examples"}, file) && entry.IsDir():
+			return fs.SkipDir
+		case !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go"):
+			return nil
+		}
+		data, err := fs.ReadFile(root, file)
+		if sources[file] = string(data); path.Dir(file) == "internal/rules" {
+			sources[file] = withoutExamples(t, sources[file])
+		}
+		return err
+	})
+	if err != nil || sources["main.go"] == "" {
+		t.Fatalf("cannot read the sources: %v", err)
+	}
+	return sources
+}
+
+// withoutExamples drops the texts of a rule in which the catalogue gives examples.
+func withoutExamples(t *testing.T, source string) string {
+	t.Helper()
+	parsed, err := parser.ParseFile(token.NewFileSet(), "", source, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	kept := source
+	for node := range ast.Preorder(parsed) {
+		if pair, ok := node.(*ast.KeyValueExpr); ok {
+			if key, ok := pair.Key.(*ast.Ident); ok && slices.Contains([]string{"Why", "Example", "Objects"}, key.Name) {
+				kept = strings.Replace(kept, source[pair.Pos()-parsed.FileStart:pair.End()-parsed.FileStart], "", 1)
+			}
+		}
+	}
+	return kept
+}
