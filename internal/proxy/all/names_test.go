@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"path"
@@ -101,10 +102,15 @@ func withoutExamples(t *testing.T, source string) string {
 	}
 	kept := source
 	for node := range ast.Preorder(parsed) {
-		if pair, ok := node.(*ast.KeyValueExpr); ok {
-			if key, ok := pair.Key.(*ast.Ident); ok && slices.Contains([]string{"Why", "Example", "Objects"}, key.Name) {
-				kept = strings.Replace(kept, source[pair.Pos()-parsed.FileStart:pair.End()-parsed.FileStart], "", 1)
-			}
+		var name string
+		switch node := node.(type) {
+		case *ast.KeyValueExpr:
+			name = types.ExprString(node.Key)
+		case *ast.ValueSpec:
+			name = node.Names[0].Name
+		}
+		if name == "Why" || name == "Objects" || strings.HasSuffix(name, "Example") {
+			kept = strings.Replace(kept, source[node.Pos()-parsed.FileStart:node.End()-parsed.FileStart], "", 1)
 		}
 	}
 	return kept
