@@ -83,6 +83,15 @@ rules:
   - list
   - watch
 - apiGroups:
+  - getambassador.io
+  resources:
+  - mappings
+  - modules
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - install.istio.io
   resources:
   - istiooperators

@@ -154,6 +154,15 @@ report:
   - list
   - watch
 - apiGroups:
+  - getambassador.io
+  resources:
+  - mappings
+  - modules
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - install.istio.io
   resources:
   - istiooperators

@@ -4,6 +4,7 @@ package all
 
 import (
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/emissary"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoygateway"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/ingressnginx"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/istio"
@@ -17,6 +18,7 @@ var Proxies = proxy.NewSet(
 	istio.Proxy,
 	envoygateway.Proxy,
 	ingressnginx.Proxy,
+	emissary.Proxy,
 	unsupported.Contour, unsupported.Traefik, unsupported.OpenShift, unsupported.Knative,
 	unsupported.Kuma, unsupported.Consul, unsupported.Dapr, unsupported.AppMesh, unsupported.OpenServiceMesh,
 )

@@ -1,0 +1,91 @@
+// Package emissary reads Emissary-ingress.
+package emissary
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
+)
+
+const name = "Emissary"
+
+// Proxy is Emissary-ingress.
+var Proxy = &proxy.Proxy{
+	Name: name, Types: types, Namespace: "emissary",
+	PodLabel: objects.Label{Name: "app.kubernetes.io/name", Value: "emissary-ingress"},
+	Router:   &reader.Router{Kinds: []objects.Kind{kindMapping}, Read: readMappings},
+}
+
+// readMappings reads the Mappings that lead to the callee.
+func readMappings(c *reader.Context) (routing reader.Routing) {
+	if service := c.To.Service; service != nil && strings.Contains(service.Annotations.Get(configAnnotation), "Mapping") {
+		at := reader.Annotation(service.Ref, configAnnotation)
+		c.Notes.Unobserved(reader.Manual(at.Place(), "write it as a Mapping object"), "%s holds a Mapping, which is not read there", at)
+	}
+	var fitting []*mapping
+	for _, m := range objects.Find[*mapping](c.Lookup, kindMapping, c.Target.BackendKey()) {
+		backend, _, _ := m.backend()
+		routing.Hosts = append(routing.Hosts, reader.RouteHost{Route: m.Ref, Host: m.hostPattern()})
+		routing.Backends = append(routing.Backends, backend)
+		if c.Target.IsBackend(backend) && c.HostRank(m.hostPattern()) >= 0 && c.RequestFit(m.match()) != reader.Never {
+			fitting = append(fitting, m)
+		}
+	}
+	for _, m := range fitting {
+		if slices.ContainsFunc(fitting, func(other *mapping) bool { return other.precedes(m) && c.RequestFit(other.match()) == reader.Always }) {
+			continue
+		}
+		c.NoteUnknownFields(m.UnknownFields, reader.Spec(m.Ref))
+		for _, id := range m.IDs.orDefault() {
+			routing.Matches = append(routing.Matches, reader.Match{Layer: layer(c, m, findModule(c, id))})
+		}
+	}
+	return routing
+}
+
+// configAnnotation is the older way to configure Emissary, on a Service.
+const configAnnotation = group + "/config"
+
+// hostPattern returns the host that a Mapping serves. A regular expression is left to match.
+func (m *mapping) hostPattern() string {
+	if m.HostRegex {
+		return m.Hostname
+	}
+	return cmp.Or(m.Hostname, m.Host)
+}
+
+func (m *mapping) match() reader.RequestMatch {
+	match := reader.RequestMatch{
+		Path:    reader.TextMatch{Type: reader.MatchPrefix, Value: m.Prefix, IgnoreCase: !ptr.Deref(m.CaseSensitive, true)},
+		Headers: len(m.Headers) + len(m.RegexHeaders),
+		Queries: len(m.Queries) + len(m.RegexQueries),
+	}
+	switch {
+	case m.PrefixRegex:
+		match.Path.Type = reader.MatchRegex
+	case m.PrefixExact:
+		match.Path.Type = reader.MatchExact
+	}
+	switch {
+	case m.Method != "" && m.MethodRegex:
+		match.Method = reader.TextMatch{Type: reader.MatchRegex, Value: m.Method}
+	case m.Method != "":
+		match.Method = reader.TextMatch{Type: reader.MatchExact, Value: m.Method}
+	}
+	if m.HostRegex && m.Hostname == "" {
+		match.Host = reader.TextMatch{Type: reader.MatchRegex, Value: m.Host}
+	}
+	return match
+}
+
+// precedes reports whether Emissary tries a Mapping before another, for all of the requests that it matches.
+func (m *mapping) precedes(other *mapping) bool {
+	competes := m.hostPattern() == other.hostPattern() && slices.Equal(m.IDs.orDefault(), other.IDs.orDefault())
+	return competes && m.Weight == nil && cmp.Or(cmp.Compare(m.Precedence, other.Precedence), len(m.Prefix)-len(other.Prefix)) > 0
+}
