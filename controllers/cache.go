@@ -13,7 +13,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 )
 
 // kindCachedBudget is not the resource's own name, since claims are stored under that.
@@ -58,7 +58,7 @@ func (c budgetCache) get(name types.NamespacedName) *v1alpha1.TimeoutBudget {
 }
 
 func (c budgetCache) byID(id string) *v1alpha1.TimeoutBudget {
-	namespace, name := settings.SplitBudgetID(id)
+	namespace, name := ownership.SplitBudgetID(id)
 	return c.get(types.NamespacedName{Namespace: namespace, Name: name})
 }
 

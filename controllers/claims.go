@@ -6,7 +6,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 )
 
 // onChange wakes the budgets that a change in the mirror concerns. A budget's claim
@@ -33,6 +33,6 @@ func (r *reconciler) updateClaim(ref objects.Ref, current *cachedBudget) {
 		r.watches.wakeDependents(r.mirror.Put(claim), claim)
 		return
 	}
-	ref.Kind = settings.KindClaim
+	ref.Kind = ownership.KindClaim
 	r.watches.wakeDependents(r.mirror.Delete(ref))
 }

@@ -124,7 +124,7 @@ func TestArithmeticAgreesWithAWalkOfEveryPath(t *testing.T) {
 				t.Fatalf("seed %d, %s: need, deadline, sends and layers are %v, want %v", seed, entry.Name, got, want)
 			}
 			for j, call := range service.Calls {
-				if got, want := call.Writer() != nil, o.unsafe(entry.Calls[j]); got != want {
+				if got, want := call.FirstUnsafeToRepeat() != nil, o.unsafe(entry.Calls[j]); got != want {
 					t.Fatalf("seed %d, %s to %s: unsafe is %t, want %t", seed, entry.Name, call.Name, got, want)
 				}
 			}

@@ -23,10 +23,10 @@ func New(spec *v1alpha1.Spec) (*Graph, []Defect) {
 			call.App = call.declaredHop()
 		}
 	}
-	g.Measure()
+	g.measure()
 	for _, service := range g.Services {
 		service.Deadline = g.Margin.Deadline(service.Timeout, service.Need)
-		service.Deadlines = []Limit{{Value: service.Deadline, Source: Source{Origin: Derived}}}
+		service.Deadlines = []Limit{{Value: service.Deadline, Source: Source{Evidence: Derived}}}
 		if rounded, differs := InSeconds(service.Deadline, service.secondsVariable); differs {
 			service.Deadlines = append(service.Deadlines, rounded)
 		}
@@ -82,7 +82,7 @@ func (c *Call) declare() {
 	c.Declared = Layer{Name: c.From.Name, Attempts: 1}
 	c.Declared.PerTry.Value = cmp.Or(Millis(c.Spec.Timeout.Milliseconds()), c.To.Timeout)
 	if c.Inherits() && c.To.Derived {
-		c.Declared.PerTry.Source.Origin = Derived
+		c.Declared.PerTry.Source.Evidence = Derived
 	}
 	if check := c.Spec.StatusCheck; check != nil {
 		c.Declared.StatusCheck = Millis(check.Timeout.Milliseconds())
@@ -124,5 +124,5 @@ func InSeconds(value Millis, variable string) (rounded Limit, differs bool) {
 		return Limit{}, false
 	}
 	text := value.String() + " rounded down for " + variable
-	return Limit{Value: value.FloorSeconds(), Source: Source{Origin: Rounded, Text: text}}, true
+	return Limit{Value: value.FloorSeconds(), Source: Source{Evidence: Rounded, Text: text}}, true
 }

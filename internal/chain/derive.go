@@ -14,12 +14,12 @@ type derivation struct {
 type derivationState struct {
 	step   Millis
 	frozen bool
-	// roomy services must keep their whole margin.
-	roomy bool
+	// keepsMargin services must keep their whole margin.
+	keepsMargin bool
 	// bounded services have a limit above them, since somebody waits for them.
 	bounded bool
-	// rising services have an unfrozen step in their own timeout or in their need.
-	rising bool
+	// growing services have an unfrozen step in their own timeout or in their need.
+	growing bool
 	// need and attempt are the service's need and its longest awaited attempt.
 	need, attempt Millis
 }
@@ -35,10 +35,10 @@ func (g *Graph) derive() {
 	}
 	d.keepMargins()
 	for step := Millis(0); slices.ContainsFunc(g.Services, d.unfrozen); {
-		step = Largest(step+1, MaxTimeout, func(step Millis) bool { return len(d.pinched(step)) == 0 })
-		pinched := d.pinched(step + 1)
+		step = Largest(step+1, MaxTimeout, func(step Millis) bool { return len(d.atLimit(step)) == 0 })
+		atLimit := d.atLimit(step + 1)
 		d.assign(step)
-		for _, service := range pinched {
+		for _, service := range atLimit {
 			d.freeze(service)
 		}
 	}
@@ -60,17 +60,17 @@ func (d *derivation) markBounded() {
 // keepMargins spares as many services a thin margin as the limits allow.
 func (d *derivation) keepMargins() {
 	for i := range d.state {
-		d.state[i].roomy = true
+		d.state[i].keepsMargin = true
 	}
 	if len(d.obstaclesAtLeast()) == 0 {
 		return
 	}
 	for i := range d.state {
-		d.state[i].roomy = false
+		d.state[i].keepsMargin = false
 	}
 	for _, service := range d.CallersFirst {
-		d.state[service.Index].roomy = true
-		d.state[service.Index].roomy = len(d.obstaclesAtLeast()) == 0
+		d.state[service.Index].keepsMargin = true
+		d.state[service.Index].keepsMargin = len(d.obstaclesAtLeast()) == 0
 	}
 }
 
@@ -81,11 +81,11 @@ func (d *derivation) assign(step Millis) {
 		if state.frozen {
 			continue
 		}
-		state.rising, state.attempt = service.Derived, 0
+		state.growing, state.attempt = service.Derived, 0
 		state.need = service.NeedWith(func(call *Call) Load {
 			load := call.Load()
 			state.attempt = max(state.attempt, load.Attempt)
-			state.rising = state.rising || call.carriesDerived() && !d.state[call.To.Index].frozen
+			state.growing = state.growing || call.carriesDerived() && !d.state[call.To.Index].frozen
 			return load
 		})
 		if !service.Derived {
@@ -128,7 +128,7 @@ func (d *derivation) timeout(service *Service, state *derivationState) Millis {
 // leastFor returns the least timeout that holds the service's calls.
 func (d *derivation) leastFor(service *Service, state *derivationState) Millis {
 	least := max(max(state.need, state.attempt).Plus(1), MinTimeout)
-	if state.roomy {
+	if state.keepsMargin {
 		least = max(least, d.Margin.Leaving(state.need))
 	}
 	if service.secondsVariable != "" && (state.need == 0 || state.need%Second != 0) {

@@ -23,7 +23,7 @@ func (d *derivation) obstaclesAtLeast() (obstacles []Obstacle) {
 // below it, break. A limit that breaks whatever is derived is left to the rules.
 func (d *derivation) obstacles(service *Service) (obstacles []Obstacle) {
 	state := &d.state[service.Index]
-	if !state.rising || state.frozen {
+	if !state.growing || state.frozen {
 		return nil
 	}
 	if least := d.leastFor(service, state); service.Timeout < least || service.Timeout > MaxTimeout {
@@ -54,17 +54,17 @@ func (c *Call) declaredWindow(deadline Millis) (window, least Millis) {
 	return c.declaredHop().Narrowest().Window().Value, (deadline + 1).CeilSeconds()
 }
 
-// pinched returns the services at which a step would break a limit, or keep
+// atLimit returns the services at which a step would break a limit, or keep
 // less spare than itself.
-func (d *derivation) pinched(step Millis) (pinched []*Service) {
+func (d *derivation) atLimit(step Millis) (atLimit []*Service) {
 	d.assign(step)
 	for _, service := range d.Services {
 		state := &d.state[service.Index]
-		if state.rising && !state.frozen && (d.spare(service) < step || len(d.obstacles(service)) > 0) {
-			pinched = append(pinched, service)
+		if state.growing && !state.frozen && (d.spare(service) < step || len(d.obstacles(service)) > 0) {
+			atLimit = append(atLimit, service)
 		}
 	}
-	return pinched
+	return atLimit
 }
 
 // spare returns how much is left under the tightest limit at a service.

@@ -10,7 +10,8 @@ import (
 )
 
 // Graph is a budget's services and the calls between them. It has no cycles,
-// and every service is reached from the first.
+// and every service is reached from the first. Nothing changes a graph once it is
+// made: New gives the plan, and With gives another with the facts.
 type Graph struct {
 	Spec   *v1alpha1.Spec
 	Budget Millis
@@ -45,16 +46,16 @@ type Service struct {
 	// Callers holds the calls into the service, Graph.Entry included.
 	Callers []*Call
 
-	// Need and the fields below are set by Graph.Measure.
+	// Need and the fields below are computed from the layers.
 	Need          Millis
 	Amplification Count
 	// RetryingLayers is the most layers with several sends on one path to here.
 	RetryingLayers int
 	// WorstIn and WorstOut continue the path with the most sends, in each direction.
 	WorstIn, WorstOut *Call
-	// Writer is the first call that a repeat passed through this service would
+	// FirstUnsafeToRepeat is the first call that a repeat passed through this service would
 	// reach unrecognised, or nil.
-	Writer *Call
+	FirstUnsafeToRepeat *Call
 
 	// secondsVariable holds the deadline in whole seconds, if any does.
 	secondsVariable string
@@ -149,6 +150,9 @@ func (c *Call) Field(path string) Place {
 	}
 	return c.From.Field("calls[" + strconv.Itoa(c.Index) + "]." + path)
 }
+
+// Position returns the call's place among its caller's calls. An implied call is the only one.
+func (c *Call) Position() int { return max(c.Index, 0) }
 
 // Inherits reports whether the call takes its timeout from the callee.
 func (c *Call) Inherits() bool { return c.Spec.Timeout == "" }

@@ -15,13 +15,9 @@ type Layer struct {
 	// Attempts counts the first. It is Max where only a retry budget bounds it.
 	Attempts       Count
 	AttemptsSource Source
-	// Conditions lists what is retried, in the layer's own words.
-	Conditions string
-	// Repeats is whether a retry can follow an attempt that reached the callee.
-	Repeats bool
-	// RetriesTimeouts is whether an attempt that reaches PerTry is retried.
-	RetriesTimeouts bool
-	Backoff         Backoff
+	// RetryOn is what is retried. It counts only with more than one attempt.
+	RetryOn RetryConditions
+	Backoff Backoff
 	// StatusCheck is the time spent asking what happened after a failed attempt.
 	StatusCheck Millis
 
@@ -67,9 +63,12 @@ func (b Backoff) Total(retries Count) Millis {
 	return total
 }
 
+// Repeats reports whether a retry can follow an attempt that reached the callee.
+func (l *Layer) Repeats() bool { return l.RetryOn.Has(AfterSending) || l.RetryOn.Has(AfterTimeout) }
+
 // Sends returns how often one request through this layer can reach the callee.
 func (l *Layer) Sends() Count {
-	if l.Repeats {
+	if l.Repeats() {
 		return l.Attempts
 	}
 	return 1
@@ -77,7 +76,7 @@ func (l *Layer) Sends() Count {
 
 // HungSends returns how often it reaches a callee that never answers.
 func (l *Layer) HungSends() Count {
-	if !l.RetriesTimeouts || l.PerTry.Value == 0 {
+	if !l.RetryOn.Has(AfterTimeout) || l.PerTry.Value == 0 {
 		return 1
 	}
 	if l.Overall.Value == 0 {

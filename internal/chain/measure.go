@@ -5,9 +5,9 @@ import "slices"
 // maxCalls is the schema's bound on the calls of one service.
 const maxCalls = 32
 
-// Measure computes each service's need and amplification from the layers in
+// measure computes each service's need and amplification from the layers in
 // force, in time linear in services plus calls, however many paths there are.
-func (g *Graph) Measure() {
+func (g *Graph) measure() {
 	for _, service := range g.CallersFirst {
 		service.Need = service.NeedWith((*Call).Load)
 		service.Amplification, service.RetryingLayers = 0, 0
@@ -21,13 +21,13 @@ func (g *Graph) Measure() {
 	}
 	onward := make([]Count, len(g.Services))
 	for _, service := range slices.Backward(g.CallersFirst) {
-		onward[service.Index], service.WorstOut, service.Writer = 1, nil, nil
+		onward[service.Index], service.WorstOut, service.FirstUnsafeToRepeat = 1, nil, nil
 		for _, call := range service.Calls {
 			if sends := call.Sends().Times(onward[call.To.Index]); sends > onward[service.Index] {
 				onward[service.Index], service.WorstOut = sends, call
 			}
-			if service.Writer == nil {
-				service.Writer = call.Writer()
+			if service.FirstUnsafeToRepeat == nil {
+				service.FirstUnsafeToRepeat = call.FirstUnsafeToRepeat()
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (s *Service) Allowance() Limit {
 		return deadline
 	}
 	if s.Derived {
-		return Limit{Value: s.Timeout, Source: Source{Origin: Derived}}
+		return Limit{Value: s.Timeout, Source: Source{Evidence: Derived}}
 	}
 	return Limit{Value: s.Timeout}
 }
@@ -172,14 +172,14 @@ func (c *Call) Amplification() (sends Count, layers int) {
 	return sends.Times(c.From.Amplification), layers + c.From.RetryingLayers
 }
 
-// Writer returns the call at which a repeat of this one does its work again, or
+// FirstUnsafeToRepeat returns the call at which a repeat of this one does its work again, or
 // nil if a repeat is harmless.
-func (c *Call) Writer() *Call {
+func (c *Call) FirstUnsafeToRepeat() *Call {
 	switch c.Idempotency {
 	case NotIdempotent:
 		return c
 	case PassThrough:
-		return c.To.Writer
+		return c.To.FirstUnsafeToRepeat
 	default:
 		return nil
 	}

@@ -17,6 +17,8 @@ const (
 var (
 	defaultFailures    = []v1alpha1.Failure{v1alpha1.FailureConnect, v1alpha1.FailureReset, v1alpha1.FailureTimeout}
 	defaultStatusCodes = []int32{429, 502, 503, 504}
+	defaultConditions  = Retry{When: defaultFailures, StatusCodes: defaultStatusCodes}.conditions()
+	failureStages      = map[v1alpha1.Failure]RetryStage{v1alpha1.FailureReset: AfterSending, v1alpha1.FailureTimeout: AfterTimeout}
 )
 
 // Retry holds an application's retry conditions, with the defaults filled in.
@@ -31,18 +33,18 @@ type Retry struct {
 func (c *Call) declareRetry(retry *v1alpha1.Retry) {
 	backoff := cmp.Or(retry.Backoff, &v1alpha1.Backoff{})
 	c.Retry = Retry{When: defaultFailures, StatusCodes: defaultStatusCodes, Jitter: backoff.Jitter != "None"}
+	c.Declared.RetryOn = defaultConditions
 	if len(retry.When)+len(retry.StatusCodes) > 0 {
 		// Sorted, so that reordering a list restarts nothing.
 		c.Retry.When = slices.Compact(slices.Sorted(slices.Values(retry.When)))
 		c.Retry.StatusCodes = slices.Compact(slices.Sorted(slices.Values(retry.StatusCodes)))
+		c.Declared.RetryOn = c.Retry.conditions()
 	}
 
 	layer := &c.Declared
 	layer.Attempts = Count(max(retry.MaxAttempts, 1))
 	layer.Overall.Value = Millis(retry.TotalTimeout.Milliseconds())
 	layer.BudgetPercent = float64(retry.BudgetPercent)
-	layer.RetriesTimeouts = slices.Contains(c.Retry.When, v1alpha1.FailureTimeout)
-	layer.Repeats = layer.RetriesTimeouts || len(c.Retry.StatusCodes) > 0 || slices.Contains(c.Retry.When, v1alpha1.FailureReset)
 	layer.Backoff.Initial = defaultInitialBackoff
 	if backoff.Initial != "" {
 		layer.Backoff.Initial = Millis(backoff.Initial.Milliseconds())
@@ -50,9 +52,6 @@ func (c *Call) declareRetry(retry *v1alpha1.Retry) {
 	layer.Backoff.Max = layer.Backoff.Initial * defaultBackoffGrowth
 	if backoff.Max != "" {
 		layer.Backoff.Max = Millis(backoff.Max.Milliseconds())
-	}
-	if layer.Attempts > 1 {
-		layer.Conditions = c.Retry.String()
 	}
 }
 
@@ -74,5 +73,12 @@ func (r Retry) Codes() string {
 	return strings.Join(words, ",")
 }
 
-// String lists all that is retried.
-func (r Retry) String() string { return strings.Trim(r.Failures()+","+r.Codes(), ",") }
+func (r Retry) conditions() (all RetryConditions) {
+	for _, failure := range r.When {
+		all = all.With(failureStages[failure], string(failure))
+	}
+	for _, code := range r.StatusCodes {
+		all = all.With(AfterSending, strconv.Itoa(int(code)))
+	}
+	return all
+}

@@ -1,20 +1,22 @@
 package chain
 
-// Origin says how a figure is known.
-type Origin uint8
+// Evidence says how a figure is known.
+type Evidence uint8
 
-// The origins.
+// The kinds of evidence. The first three are the plan, and the others facts.
 const (
 	// Declared figures stand in the budget, and are not verified.
-	Declared Origin = iota
+	Declared Evidence = iota
 	// Derived figures are computed from the budget.
 	Derived
 	// Rounded figures are declared ones that a variable holds in whole seconds.
 	Rounded
-	// Observed figures were read from an object.
-	Observed
-	// Default figures apply because nobody wrote one.
+	// Configured figures are a proxy's setting, or one that the application is known to read.
+	Configured
+	// Default figures apply because nobody configured one.
 	Default
+	// Delivered figures are in a TB_ variable, which the application may or may not read.
+	Delivered
 )
 
 // Place is a field of an object. With no Kind, the object is the budget itself.
@@ -39,7 +41,7 @@ type Advice struct {
 
 // Source says where a figure comes from.
 type Source struct {
-	Origin Origin
+	Evidence Evidence
 	// Text names the object and field, or the default: "HTTPRoute shop/orders
 	// spec.rules[0].timeouts.request". Declared and derived figures have none.
 	Text string
@@ -50,11 +52,13 @@ type Source struct {
 }
 
 // InSpec reports whether the figure follows from the budget alone.
-func (s Source) InSpec() bool { return s.Origin < Observed }
+func (s Source) InSpec() bool {
+	return s.Evidence == Declared || s.Evidence == Derived || s.Evidence == Rounded
+}
 
 // String names the source for a report.
 func (s Source) String() string {
-	switch s.Origin {
+	switch s.Evidence {
 	case Declared:
 		return "declared"
 	case Derived:

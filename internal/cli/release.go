@@ -19,8 +19,9 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/delivery"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/patch"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 type releaseFlags struct {
@@ -71,7 +72,7 @@ func (f *releaseFlags) run(command *cobra.Command, names []string) error {
 	}
 	ctx, out, namespace := command.Context(), command.OutOrStdout(), cmp.Or(f.namespace, namespace)
 	r := releaser{mirror: mirror, lookup: mirror.Lookup(ctx), selects: func(budget string) bool {
-		home, name := settings.SplitBudgetID(budget)
+		home, name := ownership.SplitBudgetID(budget)
 		return (f.allNamespaces || home == namespace) && (f.all || slices.Contains(names, name))
 	}}
 	if err := r.load(ctx, namespace, f.allNamespaces); err != nil {
@@ -121,7 +122,7 @@ func (r *releaser) load(ctx context.Context, namespace string, allNamespaces boo
 		budgets, err = r.mirror.Budgets(ctx, namespace)
 	}
 	for _, budget := range budgets {
-		if r.selects(settings.BudgetID(budget.Namespace, budget.Name)) {
+		if r.selects(ownership.BudgetID(budget.Namespace, budget.Name)) {
 			r.selected = append(r.selected, budget)
 		} else {
 			r.mirror.Put(evaluate.Claim(budget))
@@ -130,11 +131,11 @@ func (r *releaser) load(ctx context.Context, namespace string, allNamespaces boo
 	return err
 }
 
-func (r *releaser) plan() (releases []settings.Release) {
+func (r *releaser) plan() (releases []patch.Release) {
 	for _, kind := range objects.WorkloadKinds {
 		for _, object := range r.mirror.All(kind) {
 			workload, _ := object.(*objects.Workload)
-			if release := settings.NewRelease(r.lookup, workload, r.selects); len(release.Budgets) > 0 {
+			if release := patch.NewRelease(r.lookup, workload, r.selects); len(release.Budgets) > 0 {
 				releases = append(releases, release)
 			}
 		}
@@ -143,14 +144,14 @@ func (r *releaser) plan() (releases []settings.Release) {
 }
 
 // refuseUnknown takes a name that is neither a budget's nor on any record for a misspelt one.
-func (r *releaser) refuseUnknown(names []string, releases []settings.Release) error {
+func (r *releaser) refuseUnknown(names []string, releases []patch.Release) error {
 	known := map[string]bool{}
 	for _, budget := range r.selected {
 		known[budget.Name] = true
 	}
 	for _, release := range releases {
 		for _, id := range release.Budgets {
-			_, name := settings.SplitBudgetID(id)
+			_, name := ownership.SplitBudgetID(id)
 			known[name] = true
 		}
 	}
@@ -161,7 +162,7 @@ func (r *releaser) refuseUnknown(names []string, releases []settings.Release) er
 }
 
 // showRelease says what will happen, and returns the edits that it takes.
-func showRelease(out io.Writer, releases []settings.Release) (edits []*settings.Edit) {
+func showRelease(out io.Writer, releases []patch.Release) (edits []*patch.Edit) {
 	if len(releases) == 0 {
 		fmt.Fprintln(out, "No workload has values from such a budget.")
 	}
@@ -191,11 +192,11 @@ func showRelease(out io.Writer, releases []settings.Release) (edits []*settings.
 	return edits
 }
 
-func (r *releaser) refuseEnforced(releases []settings.Release) error {
+func (r *releaser) refuseEnforced(releases []patch.Release) error {
 	var refusals []error
 	for _, budget := range r.selected {
-		id := settings.BudgetID(budget.Namespace, budget.Name)
-		hasValues := slices.ContainsFunc(releases, func(release settings.Release) bool { return slices.Contains(release.Budgets, id) })
+		id := ownership.BudgetID(budget.Namespace, budget.Name)
+		hasValues := slices.ContainsFunc(releases, func(release patch.Release) bool { return slices.Contains(release.Budgets, id) })
 		if hasValues && budget.Spec.Mode == v1alpha1.ModeEnforce {
 			refusals = append(refusals, fmt.Errorf("budget %s is in Enforce mode, so its values would be put back: delete it or set mode: Audit first", id))
 		}
@@ -223,7 +224,7 @@ func (r *releaser) release(ctx context.Context, ref objects.Ref) error {
 		if !exists {
 			return nil
 		}
-		if edit := settings.NewRelease(r.lookup, workload, r.selects).Edit; edit != nil {
+		if edit := patch.NewRelease(r.lookup, workload, r.selects).Edit; edit != nil {
 			return r.mirror.Apply(ctx, edit)
 		}
 		return nil

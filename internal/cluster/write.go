@@ -11,6 +11,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/patch"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -23,13 +24,13 @@ func (m *Mirror) IsCurrent(ctx context.Context, budget *v1alpha1.TimeoutBudget) 
 }
 
 // Apply patches a workload. The copy has the result at once, so that nothing is written twice.
-func (m *Mirror) Apply(ctx context.Context, edit *settings.Edit) error {
+func (m *Mirror) Apply(ctx context.Context, edit *patch.Edit) error {
 	return m.patch(ctx, edit.Workload.Ref, client.RawPatch(types.JSONPatchType, edit.Patch()))
 }
 
-func (m *Mirror) patch(ctx context.Context, ref objects.Ref, patch client.Patch) error {
+func (m *Mirror) patch(ctx context.Context, ref objects.Ref, body client.Patch) error {
 	object := m.newObject(ref)
-	if err := m.Client.Patch(ctx, object, patch); err != nil {
+	if err := m.Client.Patch(ctx, object, body); err != nil {
 		return err
 	}
 	m.Observe(ref.Kind, object)
@@ -57,12 +58,12 @@ func (m *Mirror) ApplyConfigMap(ctx context.Context, target *settings.ConfigMapT
 	for key, value := range edit.Data {
 		data[key] = &value
 	}
-	patch, err := json.Marshal(struct {
+	body, err := json.Marshal(struct {
 		Metadata metav1.ObjectMeta  `json:"metadata"`
 		Data     map[string]*string `json:"data"`
 	}{meta, data})
 	if err != nil {
 		return err
 	}
-	return m.patch(ctx, target.Ref, client.RawPatch(types.MergePatchType, patch))
+	return m.patch(ctx, target.Ref, client.RawPatch(types.MergePatchType, body))
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/patch"
 )
 
 const (
@@ -46,7 +46,7 @@ type lastWrite struct {
 }
 
 // followedBy returns the record of the next write.
-func (l lastWrite) followedBy(edit *settings.Edit, now time.Time) lastWrite {
+func (l lastWrite) followedBy(edit *patch.Edit, now time.Time) lastWrite {
 	next := lastWrite{values: edit.Digest(), template: edit.Workload.TemplateDigest, at: now}
 	since := now.Sub(l.at)
 	if next.values != l.values || since >= forgetRepeats {
@@ -62,7 +62,7 @@ func (l lastWrite) followedBy(edit *settings.Edit, now time.Time) lastWrite {
 }
 
 // notBefore returns when an edit may be written.
-func (l lastWrite) notBefore(edit *settings.Edit, now time.Time) time.Time {
+func (l lastWrite) notBefore(edit *patch.Edit, now time.Time) time.Time {
 	switch next := l.followedBy(edit, now); {
 	case next.repeats > freeRepeats:
 		return l.at.Add(min(firstBackOff<<min(l.repeats-freeRepeats, 10), lastBackOff))
@@ -73,7 +73,7 @@ func (l lastWrite) notBefore(edit *settings.Edit, now time.Time) time.Time {
 	}
 }
 
-func (b *backOff) hold(budget string, edit *settings.Edit, now time.Time) (Hold, bool) {
+func (b *backOff) hold(budget string, edit *patch.Edit, now time.Time) (Hold, bool) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	until := b.last[backOffKey{edit.Workload.Ref, budget}].notBefore(edit, now)
@@ -84,7 +84,7 @@ func (b *backOff) hold(budget string, edit *settings.Edit, now time.Time) (Hold,
 		edit.Workload.Ref, until.Format(time.RFC3339)).retryAfter(until.Sub(now)), true
 }
 
-func (b *backOff) note(budget string, edit *settings.Edit, now time.Time) {
+func (b *backOff) note(budget string, edit *patch.Edit, now time.Time) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.last == nil {

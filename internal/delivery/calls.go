@@ -78,7 +78,7 @@ func (s *callSet) affects(service *evaluate.Service) bool {
 }
 
 func (s *callSet) addApplication(result *evaluate.Result, caller *evaluate.Service, call *chain.Call, deadlines []rollout.Limit) {
-	index := slices.Index(caller.Calls, call)
+	index := call.Position()
 	waived := result.Waives(rules.CallerCutsShort, call.To.Name)
 	timeouts := s.unread(result, caller)
 	for _, target := range containersOf(caller) {

@@ -7,6 +7,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/patch"
 	"timeoutbudget.dev/timeoutbudget/internal/rollout"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -31,7 +32,7 @@ type ConfigMapWrite struct {
 // WorkloadWrite is one patch, for all of a budget's targets in one workload.
 type WorkloadWrite struct {
 	Targets []*settings.Target
-	Edit    *settings.Edit
+	Edit    *patch.Edit
 }
 
 // Ref names the change by what it writes last.
@@ -89,7 +90,7 @@ func writtenTargets(result *evaluate.Result) (groups [][]*settings.Target) {
 // pendingChanges returns all that a budget has yet to write.
 func pendingChanges(result *evaluate.Result, lookup objects.Lookup, now time.Time) (changes []*Change) {
 	for _, targets := range writtenTargets(result) {
-		if edit := settings.NewEdit(targets, now); edit != nil {
+		if edit := patch.NewEdit(targets, now); edit != nil {
 			changes = append(changes, &Change{
 				Workloads: []WorkloadWrite{{Targets: targets, Edit: edit}},
 				Affected:  map[objects.Ref]*objects.Workload{edit.Workload.Ref: edit.Workload},

@@ -10,6 +10,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/patch"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -23,7 +25,7 @@ type Cluster interface {
 	Pods(ctx context.Context, workload *objects.Workload) (objects.PodList, error)
 	// IsCurrent reads a budget live, and reports whether it is unchanged.
 	IsCurrent(ctx context.Context, budget *v1alpha1.TimeoutBudget) (bool, error)
-	Apply(ctx context.Context, edit *settings.Edit) error
+	Apply(ctx context.Context, edit *patch.Edit) error
 	ApplyConfigMap(ctx context.Context, target *settings.ConfigMapTarget, edit settings.ConfigMapEdit) error
 }
 
@@ -79,7 +81,7 @@ type run struct {
 
 // Deliver evaluates a budget and writes what may be written, until a pass changes nothing.
 func (d *Deliverer) Deliver(ctx context.Context, budget *v1alpha1.TimeoutBudget, cache Cache) Outcome {
-	r := &run{Deliverer: d, cache: cache, budget: budget, id: settings.BudgetID(budget.Namespace, budget.Name), held: map[objects.Ref]Hold{}}
+	r := &run{Deliverer: d, cache: cache, budget: budget, id: ownership.BudgetID(budget.Namespace, budget.Name), held: map[objects.Ref]Hold{}}
 	for pass := 1; r.pass(ctx) && !r.Superseded; pass++ {
 		if pass == maxPasses {
 			r.Plan = Plan{Holds: []Hold{holdf(Retrying, "Its workloads changed while they were being written, and are tried again").passing().retryAfter(time.Second)}, Unwritten: true}

@@ -8,21 +8,21 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // sortableTime has a fixed width, so that changes sort as text.
 const sortableTime = "2006-01-02T15:04:05.000Z"
 
-func describeChange(ref objects.Ref, delivery *settings.Delivery) string {
+func describeChange(ref objects.Ref, delivery *ownership.Delivery) string {
 	return ref.String() + ": " + cmp.Or(delivery.Change(), "restarted to read its ConfigMap")
 }
 
 // RecentChanges adds the changes on the workloads' records to those in status.
 // Taking them from there means that a crash right after a write loses none.
 func RecentChanges(result *evaluate.Result) []string {
-	id := settings.BudgetID(result.Budget.Namespace, result.Budget.Name)
+	id := ownership.BudgetID(result.Budget.Namespace, result.Budget.Name)
 	changes := slices.Clone(result.Budget.Status.Changes)
 	known := map[string]bool{}
 	for _, change := range changes {
@@ -30,7 +30,7 @@ func RecentChanges(result *evaluate.Result) []string {
 		known[heading] = true
 	}
 	add := func(meta *objects.Meta) {
-		for _, delivery := range settings.ReadRecord(meta).Deliveries {
+		for _, delivery := range ownership.ReadRecord(meta).Deliveries {
 			at := delivery.At.UTC().Format(sortableTime) + " "
 			if delivery.Budget == id && !delivery.At.IsZero() && !known[at+meta.String()] {
 				changes = append(changes, report.StatusText(at+describeChange(meta.Ref, delivery)))

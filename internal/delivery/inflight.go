@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 )
 
 // rolloutLease is how long a rollout holds its place, so that a stuck one does not for ever.
@@ -18,7 +18,7 @@ func rollingWorkloads(lookup objects.Lookup, now time.Time) map[objects.Ref]bool
 	rolling := map[objects.Ref]bool{}
 	for _, kind := range objects.WorkloadKinds {
 		for _, workload := range objects.Find[*objects.Workload](lookup, kind, objects.RollingKey) {
-			age := now.Sub(settings.ReadRecord(&workload.Meta).LastChange())
+			age := now.Sub(ownership.ReadRecord(&workload.Meta).LastChange())
 			if age.Abs() < rolloutLease && workload.Progress.Held == "" {
 				rolling[workload.Ref] = true
 			}
@@ -106,10 +106,10 @@ func (f *inFlight) takePlaces(write Write, places int, rolling map[objects.Ref]b
 		}
 	}
 	taken := map[objects.Ref]bool{}
-	for _, patch := range write.Workloads {
-		ref := patch.Edit.Workload.Ref
+	for _, workload := range write.Workloads {
+		ref := workload.Edit.Workload.Ref
 		hasRoom := rolling[ref] || len(rolling) < places && unanswered[ref.Namespace] < max(places/2, 1)
-		if patch.restartsReadyPods() && hasRoom {
+		if workload.restartsReadyPods() && hasRoom {
 			taken[ref], rolling[ref] = true, true
 		}
 	}

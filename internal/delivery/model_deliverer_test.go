@@ -15,6 +15,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/delivery"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/patch"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 	"timeoutbudget.dev/timeoutbudget/internal/spectest"
 )
@@ -155,7 +157,7 @@ func (d *deliverer) setEnv(workload *workload, variable int, value chain.Millis)
 func (d *deliverer) reconcile(b *budget, writes int) (pending bool) {
 	for _, b := range d.budgets {
 		spec := d.newSpec(b)
-		d.specs[settings.BudgetID(namespace, b.name)] = spec
+		d.specs[ownership.BudgetID(namespace, b.name)] = spec
 		d.store.Put(evaluate.Claim(spec))
 	}
 	for _, workload := range d.workloads {
@@ -176,7 +178,7 @@ func (d *deliverer) reconcile(b *budget, writes int) (pending bool) {
 func (d *deliverer) deliver(b *budget) delivery.Outcome {
 	d.active = append(d.active, b)
 	defer func() { d.active = d.active[:len(d.active)-1] }()
-	outcome := d.real.Deliver(context.Background(), d.specs[settings.BudgetID(namespace, b.name)], delivery.Cache{
+	outcome := d.real.Deliver(context.Background(), d.specs[ownership.BudgetID(namespace, b.name)], delivery.Cache{
 		Tracked: d.store, Untracked: d.store, Err: func() error { return nil },
 		Budget: func(id string) *v1alpha1.TimeoutBudget {
 			if d.blind == otherBudgets {
@@ -224,7 +226,7 @@ func (d *deliverer) Pods(_ context.Context, object *objects.Workload) (list obje
 	return list, nil
 }
 
-func (d *deliverer) Apply(_ context.Context, edit *settings.Edit) error {
+func (d *deliverer) Apply(_ context.Context, edit *patch.Edit) error {
 	d.meanwhile()
 	workload := d.find(edit.Workload.Ref)
 	if d.writesLeft--; d.writesLeft < 0 || workload.refuses {
@@ -234,8 +236,8 @@ func (d *deliverer) Apply(_ context.Context, edit *settings.Edit) error {
 		return apierrors.NewConflict(schema.GroupResource{}, workload.name, nil)
 	}
 	workload.spec, d.records[workload] = edit.After().Pod, edit.Record.String()
-	if edit.Stamps != "" {
-		workload.spec.Annotations = objects.NewPairs(map[string]string{v1alpha1.ChecksumAnnotation: edit.Stamps})
+	if edit.Checksums != "" {
+		workload.spec.Annotations = objects.NewPairs(map[string]string{v1alpha1.ChecksumAnnotation: edit.Checksums})
 	}
 	if edit.Restarts() {
 		d.restart(d.active[len(d.active)-1], workload)

@@ -6,13 +6,14 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // obstacles returns what no amount of waiting would deliver.
 func obstacles(result *evaluate.Result) (holds []Hold) {
 	for _, service := range result.Services {
-		if settings.InjectOf(service.Service) == v1alpha1.InjectNone {
+		if ownership.InjectOf(service.Service) == v1alpha1.InjectNone {
 			continue
 		}
 		for _, unreached := range service.Unreached {
@@ -36,8 +37,8 @@ func obstaclesAt(target *settings.Target) []Hold {
 	switch ref := target.Workload.Ref; {
 	case !target.Writable():
 		return nil
-	case target.Blind != "":
-		return []Hold{holdf(WorkloadUnreached, "%s is not written, since its ConfigMaps cannot be read: %s", ref, target.Blind)}
+	case target.Unreadable != "":
+		return []Hold{holdf(WorkloadUnreached, "%s is not written, since its ConfigMaps cannot be read: %s", ref, target.Unreadable)}
 	case target.ConfigMap == nil:
 		return undecided(ref, target.Settings)
 	case !target.References() || slices.ContainsFunc(target.Settings, lacksOwnVariable):
@@ -53,7 +54,7 @@ func undecided(ref objects.Ref, all []settings.Setting) (holds []Hold) {
 		case settings.Refused:
 			holds = append(holds, holdf(NoConsent, "%s is not written, since %s needs the workload's annotation %s", ref, setting.Name, v1alpha1.AcceptFromAnnotation))
 		case settings.Contested:
-			holds = append(holds, holdf(SettingConflict, "%s is not written while budget %s wants another value for %s", ref, setting.Rival.Budget, setting.Name))
+			holds = append(holds, holdf(SettingConflict, "%s is not written while budget %s wants another value for %s", ref, setting.Conflict.Budget, setting.Name))
 		case settings.MayShadowSecret:
 			holds = append(holds, holdf(SecretMaySet, "%s is not written, since a Secret may set %s. If none does, list it in the workload's annotation %s", ref, setting.Name, v1alpha1.NotInSecretsAnnotation))
 		}

@@ -10,8 +10,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rollout"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // Facts is all that a plan follows from.
@@ -164,9 +164,9 @@ func (p *planner) rolloutFacts(changes []*Change) rollout.Facts {
 }
 
 func (p *planner) otherBudgets(change *Change) (ids []string) {
-	own := settings.BudgetID(p.Result.Budget.Namespace, p.Result.Budget.Name)
+	own := ownership.BudgetID(p.Result.Budget.Namespace, p.Result.Budget.Name)
 	for _, workload := range change.Affected {
-		for _, claim := range settings.ClaimsOn(p.Lookup, workload) {
+		for _, claim := range ownership.ClaimsOn(p.Lookup, workload) {
 			if id := claim.ID(); id != own {
 				ids = append(ids, id)
 			}

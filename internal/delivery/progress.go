@@ -10,6 +10,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -62,7 +63,7 @@ func wasDelivered(result *evaluate.Result) bool {
 
 // slowingPoll is how soon to look again for what no event tells of, such as a crash loop.
 func (p *planner) slowingPoll(workload *objects.Workload) time.Duration {
-	age := p.Now.Sub(settings.ReadRecord(&workload.Meta).LastChange())
+	age := p.Now.Sub(ownership.ReadRecord(&workload.Meta).LastChange())
 	return min(max(age/4, podPoll), slowestPoll)
 }
 
@@ -94,7 +95,7 @@ func asInPods(target *settings.Target, pods objects.PodList) *objects.Workload {
 func rolloutState(workload *objects.Workload, trouble string) Hold {
 	progress := workload.Progress
 	has := "has the values"
-	if at := settings.ReadRecord(&workload.Meta).LastChange(); !at.IsZero() {
+	if at := ownership.ReadRecord(&workload.Meta).LastChange(); !at.IsZero() {
 		has = "has had the values since " + at.Format(time.RFC3339)
 	}
 	switch {

@@ -10,7 +10,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 )
 
 // writeAll makes the plan's writes, but for those that rely on one that was not made.
@@ -36,8 +36,8 @@ func (r *run) writeAll(ctx context.Context, writer *writer, facts *Facts) {
 
 // admit reports whether a write may start. Where the next pass should not try it again, it notes why.
 func (r *run) admit(ctx context.Context, writer *writer, write Write, now time.Time) bool {
-	for _, patch := range write.Workloads {
-		if hold, held := r.backOff.hold(r.id, patch.Edit, now); held && patch.Edit.Restarts() {
+	for _, workload := range write.Workloads {
+		if hold, held := r.backOff.hold(r.id, workload.Edit, now); held && workload.Edit.Restarts() {
 			r.held[write.Ref()] = hold
 			return false
 		}
@@ -85,22 +85,22 @@ func (r *run) write(ctx context.Context, writer *writer, write Write, now time.T
 		r.noteDelivered(configMap.Target.Ref, configMap.Edit.Record, now)
 	}
 	whole := true
-	for _, patch := range write.Workloads {
-		ref := patch.Edit.Workload.Ref
-		if patch.restartsReadyPods() && !write.Urgent && !writer.starting[ref] { // The next pass queues it.
+	for _, workload := range write.Workloads {
+		ref := workload.Edit.Workload.Ref
+		if workload.restartsReadyPods() && !write.Urgent && !writer.starting[ref] { // The next pass queues it.
 			whole = false
-		} else if err := r.Cluster.Apply(ctx, patch.Edit); err != nil {
-			r.failWrite(ctx, ref, ref, patch.Edit.Workload.ResourceVersion, err)
+		} else if err := r.Cluster.Apply(ctx, workload.Edit); err != nil {
+			r.failWrite(ctx, ref, ref, workload.Edit.Workload.ResourceVersion, err)
 			whole = false
-		} else if patch.Edit.Restarts() {
-			r.backOff.note(r.id, patch.Edit, now)
-			r.noteDelivered(ref, patch.Edit.Record, now)
+		} else if workload.Edit.Restarts() {
+			r.backOff.note(r.id, workload.Edit, now)
+			r.noteDelivered(ref, workload.Edit.Record, now)
 		}
 	}
 	return whole
 }
 
-func (r *run) noteDelivered(ref objects.Ref, record *settings.Record, now time.Time) {
+func (r *run) noteDelivered(ref objects.Ref, record *ownership.Record, now time.Time) {
 	for _, delivery := range record.Deliveries {
 		if delivery.Budget == r.id && delivery.At.Equal(now) {
 			r.Delivered = append(r.Delivered, describeChange(ref, delivery))

@@ -8,10 +8,11 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // Options holds what evaluation needs besides objects.
@@ -27,28 +28,24 @@ type Options struct {
 // Budget evaluates a budget that the schema admits.
 func Budget(budget *v1alpha1.TimeoutBudget, lookup objects.Lookup, options Options) *Result {
 	result := &Result{Budget: budget}
-	subject, findings := judgeSpec(&budget.Spec)
-	if subject == nil {
+	plan, findings := judgePlan(&budget.Spec)
+	if plan == nil {
 		result.Findings = findings
 		return result
 	}
-	result.Graph = subject.Graph
-	observer := observer{Subject: subject, result: result, lookup: lookup, options: options, assumed: map[string]bool{}}
-	observer.observe()
-	subject.Measure()
-	findings = rules.Merge(findings, rules.Run(subject))
+	findings = rules.Merge(findings, rules.Run(observe(plan, result, lookup, options)))
 	result.Findings, result.Waivers = rules.Waive(&budget.Spec, findings, options.Now)
 	rules.Sort(result.Findings)
 	return result
 }
 
-// judgeSpec judges the spec alone. The subject is nil if the chain is invalid.
-func judgeSpec(spec *v1alpha1.Spec) (*rules.Subject, []rules.Finding) {
+// judgePlan judges the spec alone. The subject is nil if the chain is invalid.
+func judgePlan(spec *v1alpha1.Spec) (*rules.Subject, []rules.Finding) {
 	graph, defects := chain.New(spec)
 	if len(defects) > 0 {
 		return nil, rules.Invalid(defects)
 	}
-	plan := settings.NewPlan(graph)
+	plan := clients.NewPlan(graph)
 	if len(plan.Defects) > 0 {
 		return nil, rules.Invalid(plan.Defects)
 	}
@@ -61,16 +58,16 @@ func judgeSpec(spec *v1alpha1.Spec) (*rules.Subject, []rules.Finding) {
 }
 
 // Claim returns what a budget touches and wants written, for other budgets to look up.
-func Claim(budget *v1alpha1.TimeoutBudget) *settings.Claim {
+func Claim(budget *v1alpha1.TimeoutBudget) *ownership.Claim {
 	if budget.Spec.Mode != v1alpha1.ModeEnforce {
-		return settings.NewClaim(budget, nil, nil)
+		return ownership.NewClaim(budget, nil, nil)
 	}
-	subject, findings := judgeSpec(&budget.Spec)
+	subject, findings := judgePlan(&budget.Spec)
 	findings, _ = rules.Waive(&budget.Spec, findings, time.Time{})
 	if slices.ContainsFunc(findings, stopsDelivery) {
-		return settings.NewClaim(budget, nil, nil)
+		return ownership.NewClaim(budget, nil, nil)
 	}
-	return settings.NewClaim(budget, subject.Graph, subject.Plan)
+	return ownership.NewClaim(budget, subject.Graph, subject.Plan)
 }
 
 func stopsDelivery(finding rules.Finding) bool {

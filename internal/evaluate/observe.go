@@ -5,13 +5,14 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
-// observer adds what is in force to a subject.
+// observer gathers the facts about a plan. Its Subject has the plan's graph until it has them all.
 type observer struct {
 	*rules.Subject
 	result  *Result
@@ -20,7 +21,19 @@ type observer struct {
 	assumed map[string]bool
 }
 
-func (o *observer) observe() {
+// observe returns what is in force, for the rules to judge, and puts it in the result.
+func observe(plan *rules.Subject, result *Result, lookup objects.Lookup, options Options) *rules.Subject {
+	o := observer{Subject: &rules.Subject{Graph: plan.Graph, Plan: plan.Plan}, result: result, lookup: lookup, options: options, assumed: map[string]bool{}}
+	result.Graph = plan.With(o.facts())
+	for i, service := range result.Graph.Services {
+		result.Services[i].Service = service
+	}
+	o.Graph = result.Graph
+	return o.Subject
+}
+
+func (o *observer) facts() chain.Facts {
+	facts := chain.Facts{Services: make([]chain.ServiceFacts, len(o.Services)), Proxies: map[*chain.Call][]chain.Hop{}}
 	endpoints := make([]*proxy.Endpoint, len(o.Services))
 	hosts := make([]serviceHosts, len(o.Services))
 	o.result.Services = make([]Service, len(o.Services))
@@ -34,23 +47,26 @@ func (o *observer) observe() {
 		o.inspect(observed, hosts[i], o.unusable(observed, endpoints))
 		o.noteMisnamed(service, endpoints[i])
 		o.Targets = append(o.Targets, observed.Targets...)
-		settings.Impose(service, observed.Targets)
+		facts.Services[i] = settings.InForce(service, observed.Targets)
 	}
 	for call := range o.Calls {
 		request := proxy.Call{To: endpoints[call.To.Index], Request: call.Request()}
 		if call.From != nil {
 			request.From = endpoints[call.From.Index]
 		}
-		o.addReading(call, all.Proxies.Read(o.lookupFor(call.To), o.options.Proxies, request))
+		reading := all.Proxies.Read(o.lookupFor(call.To), o.options.Proxies, request)
+		facts.Proxies[call] = reading.Hops
+		o.addNotes(call, reading)
 	}
 	if all.Proxies.SeesSomeNamespaces(o.lookup) {
 		o.result.Assumed = append(o.result.Assumed, "routes in other namespaces are not seen, since only some can be read: none is assumed to change these calls")
 	}
+	return facts
 }
 
 func (o *observer) endpoint(service *chain.Service) *proxy.Endpoint {
 	spec := service.Spec
-	ref := settings.ServiceRef(o.result.Budget.Namespace, spec)
+	ref := ownership.ServiceRef(o.result.Budget.Namespace, spec)
 	endpoint := &proxy.Endpoint{Namespace: ref.Namespace, Name: ref.Name, Protocol: spec.Protocol, External: spec.External}
 	if spec.Service != nil {
 		endpoint.Port = spec.Service.Port
@@ -89,8 +105,7 @@ func (o *observer) noteMisnamed(service *chain.Service, endpoint *proxy.Endpoint
 	o.unobserved(service, message, fix, service.Field("service.name"))
 }
 
-func (o *observer) addReading(call *chain.Call, reading proxy.Reading) {
-	call.Proxies = reading.Hops
+func (o *observer) addNotes(call *chain.Call, reading proxy.Reading) {
 	note := func(found proxy.Note) rules.Note {
 		if found.Fix.At == (chain.Place{}) {
 			found.Fix.At = call.To.Field("name")

@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // unusable returns and reports the variables of a service that would make a callee refuse its connections.
-func (o *observer) unusable(service *Service, endpoints []*proxy.Endpoint) (variables []*settings.Variable) {
+func (o *observer) unusable(service *Service, endpoints []*proxy.Endpoint) (variables []*clients.Variable) {
 	for _, variable := range service.Variables {
 		for _, call := range variable.SentOnConnect() {
 			if !isPgBouncer(endpoints[call.To.Index]) {

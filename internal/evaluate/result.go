@@ -7,6 +7,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -28,7 +29,7 @@ type Result struct {
 // Service is an entry with its settings, and where they go.
 type Service struct {
 	*chain.Service
-	Variables  []*settings.Variable
+	Variables  []*clients.Variable
 	Targets    []*settings.Target
 	ConfigMaps []*settings.ConfigMapTarget
 	// Readers take the service's ConfigMap, and are not known to run it. They are not judged, but a write reaches them.

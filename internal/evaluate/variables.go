@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // inspect compares the variables of a service's containers with the plan.
-func (o *observer) inspect(service *Service, hosts serviceHosts, unusable []*settings.Variable) {
+func (o *observer) inspect(service *Service, hosts serviceHosts, unusable []*clients.Variable) {
 	site := settings.Site{
 		Lookup:    o.lookupFor(service.Service),
 		Budget:    o.result.Budget,
@@ -19,7 +21,7 @@ func (o *observer) inspect(service *Service, hosts serviceHosts, unusable []*set
 		Unusable:  unusable,
 		AsFound:   o.options.AsFound || o.result.Mode() != v1alpha1.ModeEnforce,
 	}
-	inject := settings.InjectOf(service.Service)
+	inject := ownership.InjectOf(service.Service)
 	if inject == v1alpha1.InjectConfigMap {
 		service.ConfigMaps = configMaps(site, hosts.named)
 	}
@@ -45,11 +47,11 @@ func (o *observer) inspect(service *Service, hosts serviceHosts, unusable []*set
 func (o *observer) addReaders(service *Service, site settings.Site, configMap *settings.ConfigMapTarget) {
 	for _, workload := range objects.Referencing(o.lookup, configMap.Namespace, configMap.Name) {
 		isTarget := slices.ContainsFunc(service.Targets, func(t *settings.Target) bool { return t.Workload.Ref == workload.Ref })
-		if isTarget || !settings.MayReadWorkload(workload, o.result.Budget.Namespace) {
+		if isTarget || !ownership.MayReadWorkload(workload, o.result.Budget.Namespace) {
 			continue
 		}
 		for i := range workload.Pod.Containers {
-			reader := site.Inspect(settings.Host{Workload: workload, Container: &workload.Pod.Containers[i]}, v1alpha1.InjectNone, configMap)
+			reader := site.Inspect(settings.WorkloadContainer{Workload: workload, Container: &workload.Pod.Containers[i]}, v1alpha1.InjectNone, configMap)
 			if reader.References() {
 				service.Readers = append(service.Readers, reader)
 			}
@@ -58,7 +60,7 @@ func (o *observer) addReaders(service *Service, site settings.Site, configMap *s
 }
 
 // configMaps returns a ConfigMap for each namespace with a workload, or else one beside the budget.
-func configMaps(site settings.Site, hosts []settings.Host) (targets []*settings.ConfigMapTarget) {
+func configMaps(site settings.Site, hosts []settings.WorkloadContainer) (targets []*settings.ConfigMapTarget) {
 	var namespaces []string
 	own := func(w v1alpha1.WorkloadReference) bool {
 		return w.Namespace == "" || string(w.Namespace) == site.Budget.Namespace
@@ -66,7 +68,7 @@ func configMaps(site settings.Site, hosts []settings.Host) (targets []*settings.
 	if named := site.Service.Spec.Workloads; len(named) == 0 || slices.ContainsFunc(named, own) {
 		namespaces = append(namespaces, site.Budget.Namespace)
 	}
-	byNamespace := map[string][]settings.Host{}
+	byNamespace := map[string][]settings.WorkloadContainer{}
 	for _, host := range hosts {
 		namespace := host.Workload.Namespace
 		if byNamespace[namespace] = append(byNamespace[namespace], host); !slices.Contains(namespaces, namespace) {
@@ -85,8 +87,8 @@ func (o *observer) noteHidden(target *settings.Target) {
 	switch {
 	case workload.Unseen:
 		return
-	case target.Blind != "":
-		o.unobserved(service, fmt.Sprintf("the ConfigMaps that %s takes variables from cannot be read: %s", workload.Ref, target.Blind), "make them readable", service.Field("name"))
+	case target.Unreadable != "":
+		o.unobserved(service, fmt.Sprintf("the ConfigMaps that %s takes variables from cannot be read: %s", workload.Ref, target.Unreadable), "make them readable", service.Field("name"))
 	case target.ConfigMap != nil && !target.References():
 		o.unobserved(service, fmt.Sprintf("%s does not reference %s, so its settings are not known to reach it", workload.Ref, target.ConfigMap.Ref),
 			fmt.Sprintf("add envFrom: [{configMapRef: {name: %s}}] to container %s", target.ConfigMap.Name, target.Container), workload.Field("spec.template.spec.containers"))
@@ -113,8 +115,8 @@ func (o *observer) noteHidden(target *settings.Target) {
 		case setting.State == settings.MayShadowSecret:
 			o.unobserved(service, fmt.Sprintf("%s takes variables from a Secret that may set %s, whose other settings would be lost if the budget wrote it", workload.Ref, setting.Name),
 				fmt.Sprintf("if no Secret sets it, annotate the workload with %s: %s; otherwise add this there: %s", v1alpha1.NotInSecretsAnnotation, setting.Name, setting.Value), workload.Field("metadata.annotations"))
-		case present.Doubt != "" && setting.NeedsConsent():
-			o.unobserved(service, fmt.Sprintf("%s takes variables from %s that may set %s", workload.Ref, present.Doubt, setting.Name),
+		case present.MayBeSetBy != "" && setting.NeedsConsent():
+			o.unobserved(service, fmt.Sprintf("%s takes variables from %s that may set %s", workload.Ref, present.MayBeSetBy, setting.Name),
 				"set the variable where it can be read, or let the budget write it in Enforce mode", workload.Field("spec.template.spec.containers"))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
@@ -16,7 +17,7 @@ import (
 // serviceHosts is the containers that run a service.
 type serviceHosts struct {
 	// named are written, and selected only read.
-	named, selected []settings.Host
+	named, selected []settings.WorkloadContainer
 }
 
 // findHosts finds the containers that an entry names, and the others that its Service sends calls to.
@@ -41,9 +42,9 @@ func (o *observer) consentFix(whom string) string {
 }
 
 // named returns the containers that the entry names, and reports those that it cannot have.
-func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []settings.Host) {
+func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []settings.WorkloadContainer) {
 	for i, reference := range service.Spec.Workloads {
-		ref := settings.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference)
+		ref := ownership.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference)
 		at := func() chain.Place { return service.Field(fmt.Sprintf("workloads[%d]", i)) }
 		missing := func(message, fix string) {
 			service.Unreached = append(service.Unreached, message)
@@ -59,17 +60,17 @@ func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []se
 			hosts = append(hosts, standIn(ref, reference))
 		case workload == nil && (ref.Namespace == o.result.Budget.Namespace || !o.lookup.Live()):
 			missing(ref.String()+" was not found", "correct its kind, name or namespace, or create it; in files, -n places objects that name no namespace")
-		case workload == nil || !settings.MayReadWorkload(workload, o.result.Budget.Namespace): // One message, so that a budget cannot probe what exists elsewhere.
+		case workload == nil || !ownership.MayReadWorkload(workload, o.result.Budget.Namespace): // One message, so that a budget cannot probe what exists elsewhere.
 			message := fmt.Sprintf("%s does not accept budgets from namespace %s, or does not exist", ref, o.result.Budget.Namespace)
 			service.Unreached = append(service.Unreached, message)
 			o.noteUnread(service, rules.NotObserved, message)
 			o.unobserved(service.Service, message, o.consentFix("it"), at())
 		default:
-			wary{observer: o, service: service.Service}.note(&workload.Meta)
+			reportingLookup{observer: o, service: service.Service}.note(&workload.Meta)
 			endpoint.Workloads = append(endpoint.Workloads, workload)
 			if container, message, fix := containerOf(workload, string(reference.Container)); container == nil {
 				missing(message, fix)
-			} else if next := (settings.Host{Workload: workload, Container: container}); !slices.Contains(hosts, next) {
+			} else if next := (settings.WorkloadContainer{Workload: workload, Container: container}); !slices.Contains(hosts, next) {
 				hosts = append(hosts, next)
 			}
 		}
@@ -79,17 +80,17 @@ func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []se
 
 // standIn is an empty workload, for files that hold none: what would be written
 // can still be shown, and compared with what other budgets want.
-func standIn(ref objects.Ref, reference v1alpha1.WorkloadReference) settings.Host {
+func standIn(ref objects.Ref, reference v1alpha1.WorkloadReference) settings.WorkloadContainer {
 	workload := &objects.Workload{Meta: objects.Meta{Ref: ref}, Unseen: true}
 	workload.Pod.Containers = []objects.Container{{Name: string(reference.Container)}}
-	return settings.Host{Workload: workload, Container: &workload.Pod.Containers[0]}
+	return settings.WorkloadContainer{Workload: workload, Container: &workload.Pod.Containers[0]}
 }
 
 func containerOf(workload *objects.Workload, name string) (container *objects.Container, problem, fix string) {
 	if workload.TemplateFrom != "" {
 		return nil, fmt.Sprintf("%s has no pod template of its own: it borrows that of Deployment %s", workload.Ref, workload.TemplateFrom), "name that Deployment instead"
 	}
-	candidates := settings.Candidates(workload, name)
+	candidates := ownership.Candidates(workload, name)
 	if len(candidates) == 1 {
 		return candidates[0], "", ""
 	}
@@ -105,7 +106,7 @@ func containerOf(workload *objects.Workload, name string) (container *objects.Co
 }
 
 // selected returns the containers behind the entry's Service that the budget does not name, such as a canary's.
-func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []settings.Host) (hosts []settings.Host) {
+func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []settings.WorkloadContainer) (hosts []settings.WorkloadContainer) {
 	if endpoint.Service == nil || service.Spec.External {
 		return nil
 	}
@@ -116,16 +117,16 @@ func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []
 		if len(service.Spec.Workloads) > 0 && o.names(workload.Ref) {
 			continue
 		}
-		if !settings.MayReadWorkload(workload, o.result.Budget.Namespace) {
+		if !ownership.MayReadWorkload(workload, o.result.Budget.Namespace) {
 			message := fmt.Sprintf("a workload behind %s does not accept budgets from namespace %s", endpoint.Service.Ref, o.result.Budget.Namespace)
 			o.noteUnread(service, rules.NotObserved, message)
 			o.unobserved(service.Service, message, o.consentFix("each workload behind it"), service.Field("service"))
 			continue
 		}
-		wary{observer: o, service: service.Service}.note(&workload.Meta)
+		reportingLookup{observer: o, service: service.Service}.note(&workload.Meta)
 		endpoint.Workloads = append(endpoint.Workloads, workload)
-		for _, container := range settings.Candidates(workload, containerLike(named, workload)) {
-			hosts = append(hosts, settings.Host{Workload: workload, Container: container})
+		for _, container := range ownership.Candidates(workload, containerLike(named, workload)) {
+			hosts = append(hosts, settings.WorkloadContainer{Workload: workload, Container: container})
 		}
 	}
 	return hosts
@@ -135,7 +136,7 @@ func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []
 func (o *observer) names(workload objects.Ref) bool {
 	for _, service := range o.Services {
 		for _, reference := range service.Spec.Workloads {
-			if settings.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference) == workload {
+			if ownership.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference) == workload {
 				return true
 			}
 		}
@@ -144,7 +145,7 @@ func (o *observer) names(workload objects.Ref) bool {
 }
 
 // containerLike returns the name of a named container that another workload has too, or "".
-func containerLike(named []settings.Host, workload *objects.Workload) string {
+func containerLike(named []settings.WorkloadContainer, workload *objects.Workload) string {
 	for _, host := range named {
 		if workload.Pod.Container(host.Container.Name) != nil {
 			return host.Container.Name

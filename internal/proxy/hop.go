@@ -13,13 +13,15 @@ type behaviour struct {
 	backoff                               chain.Backoff
 	budgetPercent                         float64
 	repeats, retriesTimeouts, blind429    bool
-	perTryFrom, overallFrom, attemptsFrom chain.Origin
+	perTryFrom, overallFrom, attemptsFrom chain.Evidence
 }
 
 func behaviourOf(l *chain.Layer) behaviour {
 	return behaviour{
-		l.Name, l.Conditions, l.PerTry.Value, l.Overall.Value, l.Attempts, l.Backoff, l.BudgetPercent,
-		l.Repeats, l.RetriesTimeouts, l.Blind429 != nil, l.PerTry.Source.Origin, l.Overall.Source.Origin, l.AttemptsSource.Origin,
+		name: l.Name, conditions: l.RetryOn.String(),
+		perTry: l.PerTry.Value, overall: l.Overall.Value, attempts: l.Attempts, backoff: l.Backoff, budgetPercent: l.BudgetPercent,
+		repeats: l.Repeats(), retriesTimeouts: l.RetryOn.Has(chain.AfterTimeout), blind429: l.Blind429 != nil,
+		perTryFrom: l.PerTry.Source.Evidence, overallFrom: l.Overall.Source.Evidence, attemptsFrom: l.AttemptsSource.Evidence,
 	}
 }
 

@@ -131,7 +131,7 @@ func describeLayer(text *strings.Builder, layer *chain.Layer) {
 	describeLimit("per try", layer.PerTry)
 	fmt.Fprintf(text, "   attempts %s, sends %s, hung %s (%s)", layer.Attempts, layer.Sends(), layer.HungSends(), layer.AttemptsSource)
 	if stop := layer.AttemptsSource.Change(1); layer.Sends() > 1 {
-		fmt.Fprintf(text, " on %s, waits %s-%s => %s", layer.Conditions, layer.Backoff.Initial, layer.Backoff.Max, stop.Text)
+		fmt.Fprintf(text, " on %s, waits %s-%s => %s", layer.RetryOn, layer.Backoff.Initial, layer.Backoff.Max, stop.Text)
 	}
 	text.WriteString("\n")
 	if layer.BudgetPercent > 0 {

@@ -19,9 +19,9 @@ func Provenance(result *evaluate.Result, call *chain.Call) string {
 	switch {
 	case !source.InSpec() && (call.From == nil || slices.ContainsFunc(call.App, differs)):
 		return "overridden"
-	case !source.InSpec() || source.Origin == chain.Rounded:
+	case !source.InSpec() || source.Evidence == chain.Rounded:
 		source = call.Declared.PerTry.Source
-	case source.Origin == chain.Derived && len(result.Graph.Obstacles) > 0:
+	case source.Evidence == chain.Derived && len(result.Graph.Obstacles) > 0:
 		return "least possible, not usable"
 	}
 	if !Verified(result, call) {
@@ -79,7 +79,7 @@ func ServiceDetails(service *chain.Service) (lines []string) {
 
 func inForce(what string, limit chain.Limit, declared chain.Millis) string {
 	switch {
-	case limit.Source.Origin < chain.Rounded || limit.Value == declared:
+	case limit.Source.Evidence == chain.Declared || limit.Source.Evidence == chain.Derived || limit.Value == declared:
 		return ""
 	case declared == 0:
 		return fmt.Sprintf("%s in force is %s: %s", what, limit.Value, limit.Source)
@@ -147,7 +147,7 @@ func retryOptions(call *chain.Call) string {
 		if !call.Retry.Jitter {
 			jitter = "without jitter"
 		}
-		options = append(options, "retries on "+strings.ReplaceAll(layer.Conditions, ",", ", "),
+		options = append(options, "retries on "+strings.ReplaceAll(layer.RetryOn.String(), ",", ", "),
 			fmt.Sprintf("waits up to %s in all, %s", layer.Backoff.Total(layer.Attempts-1), jitter))
 		if call.Spec.Client == v1alpha1.ClientGRPC {
 			options = append(options, "gRPC fits all its attempts into one timeout")
@@ -177,17 +177,13 @@ func describeProxy(layer *chain.Layer) string {
 	if layer.PerTry.Value > 0 {
 		parts = append(parts, cited(layer.PerTry.Value.String()+" per try", layer.PerTry.Source))
 	}
-	on := ""
-	if layer.Conditions != "" {
-		on = " on " + layer.Conditions
-	}
 	switch {
 	case layer.Attempts == 1:
 		parts = append(parts, cited("1 send", layer.AttemptsSource))
-	case !layer.Repeats:
+	case !layer.Repeats():
 		parts = append(parts, cited("1 send, as it retries only what never arrived", layer.AttemptsSource))
 	default:
-		parts = append(parts, cited(layer.Attempts.String()+" sends"+on, layer.AttemptsSource))
+		parts = append(parts, cited(layer.Attempts.String()+" sends on "+layer.RetryOn.String(), layer.AttemptsSource))
 		if hung := layer.HungSends(); hung < layer.Sends() {
 			parts = append(parts, "a callee that hangs gets "+hung.String())
 		}

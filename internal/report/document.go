@@ -3,8 +3,8 @@ package report
 import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // Document is what check found, from which each of its formats is written. It is
@@ -93,7 +93,7 @@ func (d *Document) Failed() bool {
 	return d.Errors > 0 || d.Warnings > 0 && d.fails(rules.Warning)
 }
 
-func (b *BudgetDocument) id() string { return settings.BudgetID(b.Namespace, b.Name) }
+func (b *BudgetDocument) id() string { return ownership.BudgetID(b.Namespace, b.Name) }
 
 // NewBudgetDocument keeps what check reports of a budget, which is a small part of its evaluation.
 func NewBudgetDocument(budget Budget) BudgetDocument {

@@ -10,8 +10,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // Report is the budgets that explain shows.
@@ -34,7 +34,7 @@ type Budget struct {
 }
 
 // Name returns the budget's namespace and name.
-func (b Budget) Name() string { return settings.BudgetID(b.Budget.Namespace, b.Budget.Name) }
+func (b Budget) Name() string { return ownership.BudgetID(b.Budget.Namespace, b.Budget.Name) }
 
 // Count returns how many findings of all budgets have a severity.
 func (r *Report) Count(severity rules.Severity) (count int) {

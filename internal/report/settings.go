@@ -2,6 +2,7 @@ package report
 
 import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -79,7 +80,7 @@ func planned(service evaluate.Service, title string) Destination {
 func stateOf(setting *settings.Setting) string {
 	present := "not set"
 	if setting.Present.Set {
-		present = "now " + settings.Printable(setting.Present.Text)
+		present = "now " + clients.Printable(setting.Present.Text)
 	}
 	switch {
 	case setting.State == settings.Current:
@@ -87,7 +88,7 @@ func stateOf(setting *settings.Setting) string {
 	case setting.State == settings.Unreached:
 		return "left out, since a container has its own"
 	case setting.State == settings.Contested:
-		return present + "; budget " + setting.Rival.Budget + " wants another value"
+		return present + "; budget " + setting.Conflict.Budget + " wants another value"
 	case setting.State == settings.Refused:
 		return present + "; needs the annotation " + v1alpha1.AcceptFromAnnotation
 	case setting.State == settings.MayShadowSecret:

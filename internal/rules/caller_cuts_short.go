@@ -54,7 +54,7 @@ func (s *Subject) cutShort(call *chain.Call, hop chain.Hop) Finding {
 	if enough <= chain.MaxTimeout {
 		remedies = append(remedies, widen(call, hop, deadline.Value, enough))
 	}
-	if deadline.Source.InSpec() && window.Source.Origin != chain.Rounded {
+	if deadline.Source.InSpec() && window.Source.Evidence != chain.Rounded {
 		remedies = append(remedies, s.lowerTimeout(callee, window.Value))
 	}
 	return found(callee, message, orElse(remedies, "make the caller wait longer than the callee works", call.Field("timeout"))...)

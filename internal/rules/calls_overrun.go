@@ -57,5 +57,5 @@ func overruns(service *chain.Service) bool {
 		return true
 	}
 	// An inverted call keeps the deadline from being raised to the need, and is the one cause.
-	return deadline.Value < need && (deadline.Source.Origin != chain.Derived || need == service.Need)
+	return deadline.Value < need && (deadline.Source.Evidence != chain.Derived || need == service.Need)
 }

@@ -25,7 +25,7 @@ func checkOrderInverted(s *Subject) (findings []Finding) {
 			continue
 		}
 		caller, attempt := call.From, call.App.Longest().PerTry
-		if s.obstructed(caller, nil) && (caller.Derived || attempt.Source.Origin == chain.Derived) {
+		if s.obstructed(caller, nil) && (caller.Derived || attempt.Source.Evidence == chain.Derived) {
 			continue
 		}
 		load := func(other *chain.Call) chain.Load {

@@ -65,7 +65,7 @@ func retriesCutShort(call *chain.Call, hop chain.Hop, outer enclosure, inner cha
 			around = enclosure{name: "its overall limit", limit: layer.Overall}
 		}
 		// A default that can never run out, such as a proxy's 60s inside a budget of 20s, is no limit.
-		idle := layer.PerTry.Source.Origin == chain.Default && layer.PerTry.Value >= around.limit.OrMax()
+		idle := layer.PerTry.Source.Evidence == chain.Default && layer.PerTry.Value >= around.limit.OrMax()
 		if layer.Sends() == 1 || layer.PerTry.Value == 0 || idle || full <= around.limit.OrMax() {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -71,7 +72,7 @@ func Find(name string) *Rule {
 // Subject is what the rules judge.
 type Subject struct {
 	*chain.Graph
-	Plan *settings.Plan
+	Plan *clients.Plan
 	// The rest is empty when the spec is judged alone.
 	Targets                      []*settings.Target
 	Ignored, Unobserved, Missing []Note

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -38,14 +39,14 @@ func checkSettingConflict(s *Subject) []Finding {
 			}
 			outcome := "It is not written until they agree"
 			if setting.Present.Set {
-				outcome = "It stays at " + settings.Printable(setting.Present.Text) + " until they agree"
+				outcome = "It stays at " + clients.Printable(setting.Present.Text) + " until they agree"
 			}
 			fix := chain.Advice{Text: "make the two agree, or give each budget its own spec.envScope", At: target.Service.Field("timeout")}
 			if setting.NeedsConsent() {
 				fix.Text = "make the two agree, or map the variable in one budget only"
 			}
 			notes = append(notes, Note{Service: target.Service, Fix: fix, Message: fmt.Sprintf("this budget wants %s=%s in %s, but budget %s wants %s. %s",
-				setting.Name, settings.Printable(setting.Value), target.Workload.Ref, setting.Rival.Budget, settings.Printable(setting.Rival.Value), outcome)})
+				setting.Name, clients.Printable(setting.Value), target.Workload.Ref, setting.Conflict.Budget, clients.Printable(setting.Conflict.Value), outcome)})
 		}
 	}
 	return fromNotes(notes)

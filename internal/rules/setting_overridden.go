@@ -6,6 +6,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -87,7 +88,7 @@ func setByHand(manager string) bool {
 }
 
 func describeUndeclared(target *settings.Target, setting *settings.Setting) Note {
-	present, how := setting.Present, "to "+settings.Printable(setting.Present.Text)
+	present, how := setting.Present, "to "+clients.Printable(setting.Present.Text)
 	if present.Hidden != "" {
 		how = "from " + present.Hidden
 	}
@@ -108,7 +109,7 @@ func setBy(setting *settings.Setting) string {
 func describeOverride(target *settings.Target, setting *settings.Setting) Note {
 	where, by := setting.Present.Where, setBy(setting)
 	note := Note{Service: target.Service, Fix: chain.Advice{At: setting.Present.At}}
-	note.Message = fmt.Sprintf("%s is set%s to %s, and is left as it is, but the budget gives %s", where, by, settings.Printable(setting.Present.Text), setting.Value)
+	note.Message = fmt.Sprintf("%s is set%s to %s, and is left as it is, but the budget gives %s", where, by, clients.Printable(setting.Present.Text), setting.Value)
 	switch {
 	case setting.Shared:
 		note.Message = fmt.Sprintf("%s is set%s without this budget's values, and may hold other settings, so it is left as it is", where, by)

@@ -22,7 +22,7 @@ chain:
 
 func checkUnsafeRetry(s *Subject) (findings []Finding) {
 	for call := range s.Calls {
-		writer := call.Writer()
+		writer := call.FirstUnsafeToRepeat()
 		if writer == nil {
 			continue
 		}

@@ -13,7 +13,7 @@ import (
 func cite(limit chain.Limit) string { return limit.Value.String() + aside(limit.Source) }
 
 func aside(source chain.Source) string {
-	if source.Origin == chain.Declared {
+	if source.Evidence == chain.Declared {
 		return ""
 	}
 	return " (" + source.String() + ")"
@@ -21,7 +21,7 @@ func aside(source chain.Source) string {
 
 // citeDeadline writes a deadline with where it comes from.
 func citeDeadline(deadline chain.Limit, service *chain.Service) string {
-	if deadline.Source.Origin == chain.Derived {
+	if deadline.Source.Evidence == chain.Derived {
 		return fmt.Sprintf("%s (its %s timeout less the margin)", deadline.Value, service.Timeout)
 	}
 	return cite(deadline)
@@ -52,7 +52,7 @@ func boundOf(layer *chain.Layer) string {
 
 // lateAnswer says what follows when a callee works on after its caller has left.
 func lateAnswer(call *chain.Call) string {
-	if call.Writer() == nil {
+	if call.FirstUnsafeToRepeat() == nil {
 		return "Slow requests fail although they would have succeeded, and the outcome is unknown to the caller"
 	}
 	return "The request can succeed after it was reported as failed, and when it is sent again the customer can be charged twice"

@@ -4,44 +4,41 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 )
 
 // sourced is a figure with the variable that holds it.
 type sourced struct {
-	Figure
+	clients.Figure
 	source  chain.Source
 	native  bool
 	foreign bool
 }
 
-// Impose replaces a service's declared values by those that its targets really
-// have, where someone else sets them. The graph must be measured again afterwards.
-func Impose(service *chain.Service, targets []*Target) {
+// InForce returns the values that a service's targets really have, or nothing if no one else sets any.
+func InForce(service *chain.Service, targets []*Target) (facts chain.ServiceFacts) {
 	if !slices.ContainsFunc(targets, (*Target).hasForeignValues) {
-		return
+		return facts
 	}
-	declared := service.Deadlines
-	service.Deadlines = nil
-	apps := make([]chain.Hop, len(service.Calls))
+	facts.Calls = make([]chain.CallFacts, len(service.Calls))
 	for _, target := range targets {
 		figures := target.figures()
-		if deadlines := inForce(figures, nil, Deadline); len(deadlines) > 0 {
-			service.Deadlines = append(service.Deadlines, limits(deadlines)...)
+		if deadlines := inForce(figures, nil, clients.Deadline); len(deadlines) > 0 {
+			facts.Deadlines = append(facts.Deadlines, limits(deadlines)...)
 		} else {
-			service.Deadlines = append(service.Deadlines, declared...)
+			facts.Deadlines = append(facts.Deadlines, service.Deadlines...)
 		}
 		for i, call := range service.Calls {
-			apps[i] = append(apps[i], layers(call, figures)...)
-			for _, limit := range limits(inForce(figures, call, calleeDeadline)) {
-				if limit.Value > call.CalleeDeadline.Value {
-					call.CalleeDeadline = limit
+			found := &facts.Calls[i]
+			found.App = slices.Compact(append(found.App, layers(call, figures)...))
+			for _, limit := range limits(inForce(figures, call, clients.CalleeDeadline)) {
+				if limit.Value > found.CalleeDeadline.Value {
+					found.CalleeDeadline = limit
 				}
 			}
 		}
 	}
-	for i, call := range service.Calls {
-		call.App = slices.Compact(apps[i])
-	}
+	return facts
 }
 
 func (t *Target) hasForeignValues() bool {
@@ -52,16 +49,16 @@ func (t *Target) hasForeignValues() bool {
 // HasForeignLimit reports whether someone else gives the container a call's
 // timeout. For the call from outside, that is the service's deadline.
 func (t *Target) HasForeignLimit(call *chain.Call) bool {
-	quantity := Timeout
-	if call.From == nil {
-		call, quantity = nil, Deadline
+	quantity := clients.Timeout
+	if call = t.ownCall(call); call == nil {
+		quantity = clients.Deadline
 	}
 	return slices.ContainsFunc(t.Settings, func(s Setting) bool {
-		if !s.isForeign() || s.serving(call) == nil {
+		if !s.isForeign() || !s.Serves(call) {
 			return false
 		}
 		figures, _ := s.Figures(s.Present.Text)
-		return slices.ContainsFunc(figures, func(f Figure) bool { return f.Call == call && f.Quantity == quantity })
+		return slices.ContainsFunc(figures, func(f clients.Figure) bool { return f.Call == call && f.Quantity == quantity })
 	})
 }
 
@@ -75,7 +72,7 @@ func (t *Target) figures() (all []sourced) {
 		for _, figure := range figures {
 			held := sourced{Figure: figure, native: setting.Native, foreign: foreign}
 			if foreign {
-				held.source = chain.Source{Origin: chain.Observed, Text: setting.Present.Where, Change: setting.changer(figure)}
+				held.source = chain.Source{Evidence: setting.evidence(), Text: setting.Present.Where, Change: setting.changer(figure)}
 			}
 			all = append(all, held)
 		}
@@ -83,19 +80,22 @@ func (t *Target) figures() (all []sourced) {
 	return all
 }
 
-func (s Setting) changer(figure Figure) func(int64) chain.Advice {
+func (s Setting) evidence() chain.Evidence {
+	if s.Native {
+		return chain.Configured
+	}
+	return chain.Delivered
+}
+
+func (s Setting) changer(figure clients.Figure) func(int64) chain.Advice {
 	return func(to int64) chain.Advice {
-		format := s.serving(figure.Call).format
-		if number, ok := format.(scalar); ok && number.wholeSeconds() && to > figure.Value && figure.Quantity != Deadline {
-			to = int64(chain.Millis(to).CeilSeconds()) // A caller's limit that is raised must not fall short by rounding.
-		}
-		return chain.Advice{Text: "set " + s.Present.Where + " " + format.advise(figure, to), At: s.Present.At}
+		return chain.Advice{Text: "set " + s.Present.Where + " " + s.Advise(figure, to), At: s.Present.At}
 	}
 }
 
 // inForce returns the values that a quantity may have in a container, or nil if
 // nobody else sets it. An application with a variable of its own reads that one.
-func inForce(figures []sourced, call *chain.Call, quantity Quantity) (values []sourced) {
+func inForce(figures []sourced, call *chain.Call, quantity clients.Quantity) (values []sourced) {
 	foreign := false
 	for _, figure := range figures {
 		if figure.Call == call && figure.Quantity == quantity && (figure.foreign || figure.native) {
@@ -124,20 +124,17 @@ func layers(call *chain.Call, figures []sourced) chain.Hop {
 		return call.App
 	}
 	short, long := *call.App[len(call.App)-1], call.Declared
-	if found := limits(inForce(figures, call, Timeout)); len(found) > 0 {
+	if found := limits(inForce(figures, call, clients.Timeout)); len(found) > 0 {
 		short.PerTry, long.PerTry = found[0], found[len(found)-1]
 	}
-	if found := limits(inForce(figures, call, TotalTimeout)); len(found) > 0 {
+	if found := limits(inForce(figures, call, clients.TotalTimeout)); len(found) > 0 {
 		short.Overall, long.Overall = found[0], found[len(found)-1]
 	}
 	for _, layer := range []*chain.Layer{&short, &long} {
-		for _, quantity := range []Quantity{MaxAttempts, repeats, backoffInitial, backoffMax, statusCheck} {
+		for _, quantity := range []clients.Quantity{clients.MaxAttempts, clients.Repeats, clients.BackoffInitial, clients.BackoffMax, clients.StatusCheck} {
 			if found := inForce(figures, call, quantity); len(found) > 0 {
-				impose(layer, found[len(found)-1])
+				setFigure(layer, found[len(found)-1])
 			}
-		}
-		if layer.Attempts > 1 {
-			layer.Conditions = call.Retry.String()
 		}
 	}
 	if short.PerTry.Value == long.PerTry.Value && short.Overall.Value == long.Overall.Value {
@@ -146,17 +143,19 @@ func layers(call *chain.Call, figures []sourced) chain.Hop {
 	return chain.Hop{&long, &short}
 }
 
-func impose(layer *chain.Layer, figure sourced) {
+func setFigure(layer *chain.Layer, figure sourced) {
 	switch figure.Quantity {
-	case MaxAttempts:
+	case clients.MaxAttempts:
 		layer.Attempts, layer.AttemptsSource = chain.Count(figure.Value), figure.source
-	case repeats:
-		layer.Repeats = layer.Repeats || figure.Value > 0
-	case backoffInitial:
+	case clients.Repeats:
+		if figure.Value > 0 && !layer.Repeats() {
+			layer.RetryOn = layer.RetryOn.With(chain.AfterSending, "what "+figure.source.Text+" lists")
+		}
+	case clients.BackoffInitial:
 		layer.Backoff.Initial = chain.Millis(figure.Value)
-	case backoffMax:
+	case clients.BackoffMax:
 		layer.Backoff.Max = chain.Millis(figure.Value)
-	case statusCheck:
+	case clients.StatusCheck:
 		layer.StatusCheck = chain.Millis(figure.Value)
 	}
 }

@@ -1,12 +1,15 @@
+// Package settings compares the variables that a container has with those that its budget gives it.
 package settings
 
 import (
 	"cmp"
-	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/podenv"
 )
 
 // Site is a service of a budget, with its variables.
@@ -14,34 +17,34 @@ type Site struct {
 	Lookup    objects.Lookup
 	Budget    *v1alpha1.TimeoutBudget
 	Service   *chain.Service
-	Variables []*Variable
+	Variables []*clients.Variable
 	// Unusable holds those of Variables that would break the application.
-	Unusable []*Variable
+	Unusable []*clients.Variable
 	// AsFound is true if no value is taken to be in force before it has been written.
 	AsFound bool
 }
 
-// Host is a container that runs a service.
-type Host struct {
+// WorkloadContainer is a container that runs a service.
+type WorkloadContainer struct {
 	Workload  *objects.Workload
 	Container *objects.Container
 }
 
-func (h Host) environment(lookup objects.Lookup) environment {
-	return environment{lookup: lookup, owner: h.Workload.Ref, pod: &h.Workload.Pod, container: h.Container}
+func (h WorkloadContainer) environment(lookup objects.Lookup) podenv.Env {
+	return podenv.Env{Lookup: lookup, Owner: h.Workload.Ref, Pod: &h.Workload.Pod, Container: h.Container}
 }
 
 // Inspect compares a container's variables with those that it should have.
-func (s Site) Inspect(host Host, inject v1alpha1.Inject, configMap *ConfigMapTarget) *Target {
+func (s Site) Inspect(host WorkloadContainer, inject v1alpha1.Inject, configMap *ConfigMapTarget) *Target {
 	workload, container := host.Workload, host.Container
 	t := &Target{
 		Service: s.Service, Workload: workload, Runner: workload.Runner(s.Lookup), Container: container.Name, Inject: inject, ConfigMap: configMap,
-		budget: BudgetID(s.Budget.Namespace, s.Budget.Name), namespace: s.Budget.Namespace,
+		Budget: ownership.BudgetID(s.Budget.Namespace, s.Budget.Name), namespace: s.Budget.Namespace,
 		env:    host.environment(s.Lookup),
-		record: ReadRecord(&workload.Meta),
+		record: ownership.ReadRecord(&workload.Meta),
 	}
-	t.record.followRename(&workload.Pod, t.budget, container.Name)
-	t.Blind = t.env.blind()
+	t.record.FollowRename(&workload.Pod, t.Budget, container.Name)
+	t.Unreadable = t.env.Unreadable()
 	t.Settings = make([]Setting, len(s.Variables))
 	for i, variable := range s.Variables {
 		t.Settings[i] = s.guard(t.inspect(variable), host, t.ConfigMap == nil)
@@ -50,45 +53,26 @@ func (s Site) Inspect(host Host, inject v1alpha1.Inject, configMap *ConfigMapTar
 	return t
 }
 
-// guard keeps a variable from being shown, or newly written, where that would do harm.
-// What goes through a ConfigMap has been guarded there.
-func (s Site) guard(setting Setting, host Host, direct bool) Setting {
-	setting.stays = s.AsFound
-	if host.deniesSecret(setting.Variable) && setting.Present.Doubt == doubtOfSecret {
-		setting.Present.Doubt = ""
-	}
-	isNew := direct && !setting.Present.Set && setting.State != Foreign
-	switch {
-	case setting.State == Foreign && !s.mayRead(&host.Workload.Meta, setting.Variable):
-		setting.Present = setting.Present.concealed()
-	case isNew && slices.Contains(s.Unusable, setting.Variable):
-		setting.State = Unusable
-	case isNew && setting.State == Pending && host.mayShadowSecret(setting.Variable):
-		setting.State = MayShadowSecret
-	}
-	return setting
-}
-
-func (t *Target) inspect(variable *Variable) Setting {
+func (t *Target) inspect(variable *clients.Variable) Setting {
 	setting := Setting{Variable: variable}
-	direct, entry := t.env.direct(variable.Name)
+	direct, entry := t.env.Direct(variable.Name)
 	if entry != nil && entry.From != nil && t.ConfigMap != nil && entry.From.ConfigMap == t.ConfigMap.Name && entry.From.Key == entry.Name {
 		return t.ConfigMap.setting(variable)
 	}
-	var owner *Delivery
+	var owner *ownership.Delivery
 	if entry != nil {
 		var free bool
 		if owner, free = t.record.Owner(t.Workload, t.Container, entry); owner == nil && !free {
 			setting.State, setting.Present = Foreign, direct
-			setting.SetBy = cmp.Or(entry.Manager, t.record.declarer(t.Workload, entry).Manager())
+			setting.SetBy = cmp.Or(entry.Manager, t.record.Declarer(t.Workload, entry).Manager())
 			return setting
 		}
 	}
 	if t.ConfigMap != nil {
 		return t.throughConfigMap(variable, direct, owner)
 	}
-	setting.Present = t.env.inherited(variable.Name, "")
-	if setting.Present.Set && !isManaged(setting.Present.ConfigMap) {
+	setting.Present = t.env.Inherited(variable.Name, "")
+	if setting.Present.Set && !podenv.IsDelivered(setting.Present.ConfigMap) {
 		setting.State = Foreign
 		return setting
 	}
@@ -98,34 +82,34 @@ func (t *Target) inspect(variable *Variable) Setting {
 	if t.Inject == v1alpha1.InjectNone {
 		return t.observe(setting, owner)
 	}
-	return t.decide(setting, owner)
+	return t.judge(setting, owner)
 }
 
 // throughConfigMap judges a variable that the service's ConfigMap delivers. The
 // order of envFrom is Git's to choose, so whatever comes later is in force.
-func (t *Target) throughConfigMap(variable *Variable, direct Value, owner *Delivery) Setting {
-	if owner != nil && owner.Budget != t.budget {
+func (t *Target) throughConfigMap(variable *clients.Variable, direct podenv.Value, owner *ownership.Delivery) Setting {
+	if owner != nil && owner.Budget != t.Budget {
 		return t.observe(Setting{Variable: variable, Present: direct}, owner)
 	}
 	setting, env := t.ConfigMap.setting(variable), t.env
-	delivers := env.takes(t.ConfigMap.Name, variable) && (setting.Present.Set || setting.State == Pending && t.ConfigMap.Blocked == "")
+	delivers := env.Takes(t.ConfigMap.Name, variable) && (setting.Present.Set || setting.State == Pending && t.ConfigMap.Blocked == "")
 	if delivers && !setting.withheld {
-		env = env.after(t.ConfigMap.Name)
+		env = env.After(t.ConfigMap.Name)
 	}
-	other := env.inherited(variable.Name, t.ConfigMap.Name)
+	other := env.Inherited(variable.Name, t.ConfigMap.Name)
 	switch {
 	case other.Set:
-		return t.observe(Setting{Variable: variable, Present: other}, ReadRecord(&other.ConfigMap.Meta).holder("", other.Key))
+		return t.observe(Setting{Variable: variable, Present: other}, ownership.ReadRecord(&other.ConfigMap.Meta).Holder("", other.Key))
 	case setting.State != Refused && setting.State != MayShadowSecret && setting.State != Unusable && (!delivers || setting.withheld):
 		return Setting{Variable: variable, State: Unreached}
 	default:
-		setting.Present.Doubt = other.Doubt
+		setting.Present.MayBeSetBy = other.MayBeSetBy
 		return setting
 	}
 }
 
 // observe judges a variable that this budget does not write: whatever it holds is in force.
-func (t *Target) observe(setting Setting, owner *Delivery) Setting {
+func (t *Target) observe(setting Setting, owner *ownership.Delivery) Setting {
 	if setting.Present.Set {
 		setting.State = Foreign
 	}
@@ -135,30 +119,35 @@ func (t *Target) observe(setting Setting, owner *Delivery) Setting {
 	return setting
 }
 
-// decide judges a variable that is ours, another budget's, or nobody's.
-func (t *Target) decide(setting Setting, owner *Delivery) Setting {
-	rival, contested := t.rival(setting.Name, setting.Value)
-	// Budgets that agree must not take the record from each other in turn.
-	ownerKeeps := owner != nil && owner.Budget == t.budget
-	if owner != nil && !ownerKeeps {
-		switch claim := enforcedClaim(t.env.lookup, owner.Budget); {
-		case claim == nil:
-		case !claim.Frozen:
-			_, ownerKeeps = t.wantedBy(claim, setting.Name, "")
-		case !contested:
-			rival = Rival{Budget: owner.Budget, Value: owner.Values[setting.Name]}
-			ownerKeeps, contested = true, rival.Value != setting.Value
-		}
+// judge gathers what decides about a variable that is ours, another budget's, or nobody's.
+func (t *Target) judge(setting Setting, owner *ownership.Delivery) Setting {
+	facts := variableFacts{allowed: ownership.MayWrite(&t.Workload.Meta, t.namespace, setting.Name)}
+	setting.Conflict, facts.contested = t.conflict(setting.Name, setting.Value)
+	if owner != nil {
+		facts.delivered = setting.Present.ConfigMap == nil && setting.Present.Text == setting.Value
+		facts.recorded = owner.Values[setting.Name] == setting.Value
+		facts.owner = t.ownerState(owner, setting.Name)
 	}
-	delivered := owner != nil && setting.Present.ConfigMap == nil && setting.Present.Text == setting.Value
-	allowed := mayWrite(&t.Workload.Meta, t.namespace, setting.Name)
-	switch {
-	case contested:
-		setting.State, setting.Rival = Contested, rival
-	case delivered:
-		setting.State, setting.claim = Current, allowed && (!ownerKeeps || owner.Values[setting.Name] != setting.Value)
-	case !allowed:
-		setting.State = Refused
+	if facts.owner == ownerFrozen && !facts.contested {
+		setting.Conflict = ownership.Conflict{Budget: owner.Budget, Value: owner.Values[setting.Name]}
 	}
+	setting.State, setting.NeedsAdoption = decide(facts)
 	return setting
+}
+
+func (t *Target) ownerState(owner *ownership.Delivery, name string) ownerState {
+	if owner.Budget == t.Budget {
+		return ownerKeeps
+	}
+	claim := ownership.EnforcedClaim(t.env.Lookup, owner.Budget)
+	if claim == nil {
+		return ownerGone
+	}
+	if claim.Frozen {
+		return ownerFrozen
+	}
+	if _, wants := claim.Wants(t.slot(name), t.entry(), ""); wants {
+		return ownerKeeps
+	}
+	return ownerGone
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/podenv"
 )
 
 // Leftover is variables that a budget once delivered and no longer writes, and that no write will take away.
@@ -27,33 +29,33 @@ func (t *Target) Leftovers(all []*Target) (leftovers []Leftover) {
 	for _, delivery := range t.record.Deliveries {
 		container := t.Workload.Pod.Container(delivery.Container)
 		isTarget := slices.ContainsFunc(all, func(other *Target) bool { return other.Container == delivery.Container })
-		if delivery.Budget == t.budget && container != nil && !isTarget {
+		if delivery.Budget == t.Budget && container != nil && !isTarget {
 			note(Leftover{Container: container.Name, Names: t.leftInEnv(container, delivery)})
 		}
 	}
-	for _, source := range t.env.container.EnvFrom {
+	for _, source := range t.env.Container.EnvFrom {
 		if source.ConfigMap == "" || slices.ContainsFunc(all, func(other *Target) bool { return other.ConfigMap != nil && other.ConfigMap.Name == source.ConfigMap }) {
 			continue
 		}
-		if configMap := t.env.configMap(source.ConfigMap); isManaged(configMap) {
+		if configMap := t.env.ConfigMap(source.ConfigMap); podenv.IsDelivered(configMap) {
 			note(Leftover{Container: t.Container, ConfigMap: configMap, Names: t.leftInConfigMap(configMap)})
 		}
 	}
 	return leftovers
 }
 
-func (t *Target) leftInEnv(container *objects.Container, delivery *Delivery) []string {
+func (t *Target) leftInEnv(container *objects.Container, delivery *ownership.Delivery) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(delivery.Values)), func(name string) bool {
 		entry, _ := container.Variable(name)
-		return entry == nil || entry.Value != delivery.Values[name] || wantedByAny(t.env.lookup, Host{Workload: t.Workload, Container: container}, name) != ""
+		return entry == nil || entry.Value != delivery.Values[name] || (ownership.Slot{Workload: t.Workload, Container: container.Name, Name: name}).WantedBy(t.env.Lookup) != ""
 	})
 }
 
 // leftInConfigMap leaves out the variables that are inspected as settings, which have findings of their own.
 func (t *Target) leftInConfigMap(configMap *objects.ConfigMap) (names []string) {
 	inspected := slices.Concat(t.Settings, t.Undeclared)
-	for _, delivery := range ReadRecord(&configMap.Meta).Deliveries {
-		if delivery.Budget == t.budget {
+	for _, delivery := range ownership.ReadRecord(&configMap.Meta).Deliveries {
+		if delivery.Budget == t.Budget {
 			names = slices.Sorted(maps.Keys(delivery.Values))
 		}
 	}

@@ -1,14 +1,21 @@
 package settings
 
-import "timeoutbudget.dev/timeoutbudget/internal/chain"
+import (
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/podenv"
+)
 
 // State is how a variable of a workload stands to the budget.
 type State uint8
 
 // The states.
 const (
+	// Absent variables are not set, and are not this budget's to write.
+	Absent State = iota
 	// Pending variables are missing, or have an older value of ours.
-	Pending State = iota
+	Pending
 	// Current variables have the wanted value, from a budget.
 	Current
 	// Foreign variables are set by someone else, and are left alone.
@@ -27,19 +34,19 @@ const (
 
 // Setting is one variable of one workload.
 type Setting struct {
-	*Variable
+	*clients.Variable
 	State   State
-	Present Value
+	Present podenv.Value
 	// SetBy names who set a Foreign variable, if that is known.
 	SetBy string
-	// Rival wants another value for a Contested variable.
-	Rival Rival
+	// Conflict wants another value for a Contested variable.
+	Conflict ownership.Conflict
 	// stays is true for a Pending variable that nothing will write, so that its present value is in force.
 	stays bool
 	// withheld is true for a shared variable that the ConfigMap leaves out, since it would shadow a container's own.
 	withheld bool
-	// claim is true if the record should name this budget for a Current variable, and does not yet.
-	claim bool
+	// NeedsAdoption is true if the record should name this budget for a Current variable, and does not yet.
+	NeedsAdoption bool
 }
 
 // Overridden reports whether someone else's value is known, and is not the wanted one.
@@ -69,7 +76,7 @@ func (s *Setting) Cuts() (cuts []Cut) {
 	wanted, _ := s.Figures(s.Value)
 	for _, from := range present {
 		for _, to := range wanted {
-			isLimit := from.Quantity == Deadline || from.Quantity == Timeout
+			isLimit := from.Quantity == clients.Deadline || from.Quantity == clients.Timeout
 			if isLimit && to.Quantity == from.Quantity && to.Call == from.Call && to.Value < from.Value {
 				cuts = append(cuts, Cut{Call: from.Call, From: chain.Millis(from.Value), To: chain.Millis(to.Value)})
 			}

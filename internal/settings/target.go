@@ -7,6 +7,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/podenv"
 )
 
 // Target is a container that runs a service.
@@ -22,19 +24,22 @@ type Target struct {
 	Settings  []Setting
 	// Undeclared holds the TB_ variables of its calls that it has, and the budget has no value for.
 	Undeclared []Setting
-	// Blind says why nothing may be written, if ConfigMaps cannot be read.
-	Blind string
+	// Unreadable says why nothing may be written, if ConfigMaps cannot be read.
+	Unreadable string
 
-	budget, namespace string
-	env               environment
-	record            *Record
+	// Budget is the ID of the budget.
+	Budget string
+
+	namespace string
+	env       podenv.Env
+	record    *ownership.Record
 }
 
 // Obsolete returns the variables that this budget wrote into the container and
 // should take away: those no longer declared, and those that would shadow someone else's.
 func (t *Target) Obsolete() (names []string) {
 	for _, delivery := range t.record.Deliveries {
-		if delivery.Budget != t.budget || delivery.Container != t.Container || t.Inject == v1alpha1.InjectNone {
+		if delivery.Budget != t.Budget || delivery.Container != t.Container || t.Inject == v1alpha1.InjectNone {
 			continue
 		}
 		for _, name := range slices.Sorted(maps.Keys(delivery.Values)) {
@@ -46,9 +51,9 @@ func (t *Target) Obsolete() (names []string) {
 	return names
 }
 
-func (t *Target) isObsolete(delivery *Delivery, name string) bool {
-	entry, _ := t.env.container.Variable(name)
-	if entry == nil || !mayWrite(&t.Workload.Meta, t.namespace, name) || t.env.container.Expands(name) {
+func (t *Target) isObsolete(delivery *ownership.Delivery, name string) bool {
+	entry, _ := t.env.Container.Variable(name)
+	if entry == nil || !ownership.MayWrite(&t.Workload.Meta, t.namespace, name) || t.env.Container.Expands(name) {
 		return false
 	}
 	if owner, _ := t.record.Owner(t.Workload, t.Container, entry); owner != delivery {
@@ -57,14 +62,14 @@ func (t *Target) isObsolete(delivery *Delivery, name string) bool {
 	if i := slices.IndexFunc(t.Settings, func(s Setting) bool { return s.Name == name }); i >= 0 && t.ConfigMap == nil {
 		return t.Settings[i].State == Foreign
 	}
-	_, wanted := t.rival(name, "")
+	_, wanted := t.conflict(name, "")
 	// Until the ConfigMap is referenced, the variables are all that the pods have.
 	return !wanted && (t.ConfigMap == nil || t.References())
 }
 
 // References reports whether the container takes anything from the service's ConfigMap.
 func (t *Target) References() bool {
-	return t.ConfigMap != nil && slices.ContainsFunc(t.Settings, func(s Setting) bool { return t.env.takes(t.ConfigMap.Name, s.Variable) })
+	return t.ConfigMap != nil && slices.ContainsFunc(t.Settings, func(s Setting) bool { return t.env.Takes(t.ConfigMap.Name, s.Variable) })
 }
 
 // Writable reports whether the budget delivers to the target, or would in Enforce mode.
@@ -73,15 +78,40 @@ func (t *Target) Writable() bool { return t.Inject != v1alpha1.InjectNone }
 // Has reports whether the container has every variable of a call with the wanted
 // value. For the call from outside, those are the service's own.
 func (t *Target) Has(call *chain.Call) bool {
-	if call.From == nil {
-		call = nil
-	}
+	call = t.ownCall(call)
 	return !slices.ContainsFunc(t.Settings, func(s Setting) bool {
-		return s.serving(call) != nil && (!s.Present.Set || s.Present.Hidden != "" || !s.SatisfiedBy(s.Present.Text))
+		return s.Serves(call) && (!s.Present.Set || s.Present.Hidden != "" || !s.SatisfiedBy(s.Present.Text))
 	})
 }
 
 // LacksLimits reports whether the container has no value at all for a limit that the budget is to write.
 func (t *Target) LacksLimits() bool {
-	return t.Writable() && slices.ContainsFunc(t.Settings, func(s Setting) bool { return s.State == Pending && !s.Present.Set && s.format != nil })
+	return t.Writable() && slices.ContainsFunc(t.Settings, func(s Setting) bool { return s.State == Pending && !s.Present.Set && s.HoldsFigures() })
+}
+
+// NeedsEdit reports whether anything is to be written to the target's workload.
+func (t *Target) NeedsEdit() bool {
+	return t.NeedsChecksum() || len(t.Obsolete()) > 0 ||
+		t.Inject == v1alpha1.InjectEnv && slices.ContainsFunc(t.Settings, func(s Setting) bool { return s.State == Pending || s.NeedsAdoption })
+}
+
+// ownCall returns a call of any graph as the plan has it, which is what variables refer to. The call from outside is nil.
+func (t *Target) ownCall(call *chain.Call) *chain.Call {
+	if call == nil || call.From == nil {
+		return nil
+	}
+	return t.Service.Calls[call.Position()]
+}
+
+func (t *Target) entry() ownership.Entry {
+	return ownership.Entry{Budget: t.Budget, Service: t.Service.Name}
+}
+
+func (t *Target) slot(name string) ownership.Slot {
+	return ownership.Slot{Workload: t.Workload, Container: t.Container, Name: name}
+}
+
+// conflict returns the first other who wants a variable of the target, with any value but one.
+func (t *Target) conflict(name, except string) (ownership.Conflict, bool) {
+	return t.slot(name).Conflict(t.env.Lookup, t.entry(), except)
 }

@@ -8,7 +8,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/podenv"
 )
 
 // Timing is the limits of one pod. A limit that nothing sets is chain.Max.
@@ -41,11 +44,11 @@ func (t *Target) Starting(lookup objects.Lookup) Timing {
 // ConfigMap counts only once the checksum has it, since it is our restart that brings it to the pods.
 func (t *Target) Template() Timing {
 	pod := &t.Workload.Pod
-	stamps := readStamps(pod)
+	checksums := ReadChecksums(pod)
 	return t.timing(func(setting *Setting) string {
-		value := t.valueIn(t.env.lookup, pod, setting)
-		if isManaged(value.ConfigMap) && deliveryOf(value).Values[value.Key] != value.Text {
-			return cmp.Or(stamps[value.ConfigMap.Name].Numbers[value.Key], value.Text)
+		value := t.valueIn(t.env.Lookup, pod, setting)
+		if podenv.IsDelivered(value.ConfigMap) && deliveryOf(value).Values[value.Key] != value.Text {
+			return cmp.Or(checksums[value.ConfigMap.Name].Numbers[value.Key], value.Text)
 		}
 		return value.Text
 	})
@@ -54,29 +57,29 @@ func (t *Target) Template() Timing {
 // Running returns the timings that a pod of the workload may have started with. A ConfigMap changes
 // in place, so a pod from before its last change may have any value that it has held since.
 func (t *Target) Running(pod *objects.Pod, created time.Time) []Timing {
-	stamps := readStamps(pod)
+	checksums := ReadChecksums(pod)
 	timings := make([]Timing, 3)
 	for i := range timings {
 		timings[i] = t.timing(func(setting *Setting) string {
-			return startedWith(t.valueIn(t.env.lookup, pod, setting), stamps, created)[i]
+			return startedWith(t.valueIn(t.env.Lookup, pod, setting), checksums, created)[i]
 		})
 	}
 	return timings
 }
 
 // startedWith returns the value that a pod most likely has, and the least and the greatest that it may.
-func startedWith(value Value, stamps Stamps, created time.Time) [3]string {
+func startedWith(value podenv.Value, checksums Checksums, created time.Time) [3]string {
 	likely := value.Text
-	if !isManaged(value.ConfigMap) || Printable(likely) != likely {
+	if !podenv.IsDelivered(value.ConfigMap) || clients.Printable(likely) != likely {
 		return [3]string{likely, likely, likely}
 	}
 	delivery := deliveryOf(value)
-	stamp, stamped := stamps[value.ConfigMap.Name]
-	isOld := created.Before(delivery.At) && (!stamped || stamp.Revision < delivery.Revision)
-	if was, changed := delivery.Was[value.Key]; !stamped && isOld && changed {
+	checksum, hasChecksum := checksums[value.ConfigMap.Name]
+	isOld := created.Before(delivery.At) && (!hasChecksum || checksum.Revision < delivery.Revision)
+	if was, changed := delivery.Was[value.Key]; !hasChecksum && isOld && changed {
 		likely = was
-	} else if stamped && (isOld || stamp.Revision >= delivery.Revision) {
-		likely = stamp.Numbers[value.Key]
+	} else if hasChecksum && (isOld || checksum.Revision >= delivery.Revision) {
+		likely = checksum.Numbers[value.Key]
 	}
 	if bounds, known := delivery.Ranges[value.Key]; isOld && known {
 		return [3]string{likely, bounds[0], bounds[1]}
@@ -85,16 +88,16 @@ func startedWith(value Value, stamps Stamps, created time.Time) [3]string {
 }
 
 // deliveryOf returns the record of the delivered ConfigMap that holds a value, which is empty if no budget wrote that key.
-func deliveryOf(value Value) *Delivery {
-	return cmp.Or(ReadRecord(&value.ConfigMap.Meta).holder("", value.Key), &Delivery{})
+func deliveryOf(value podenv.Value) *ownership.Delivery {
+	return cmp.Or(ownership.ReadRecord(&value.ConfigMap.Meta).Holder("", value.Key), &ownership.Delivery{})
 }
 
 // Wanted returns the timing once all budgets have written what they want, this one aside.
 func (t *Target) Wanted() Timing {
 	return t.timing(func(setting *Setting) string {
-		isDelivered := !setting.Present.Set || setting.State != Foreign || t.record.holder(t.Container, setting.Name) != nil
-		if rival, wanted := t.rival(setting.Name, ""); wanted && isDelivered {
-			return rival.Value
+		isDelivered := !setting.Present.Set || setting.State != Foreign || t.record.Holder(t.Container, setting.Name) != nil
+		if conflict, wanted := t.conflict(setting.Name, ""); wanted && isDelivered {
+			return conflict.Value
 		}
 		return setting.Present.Text
 	})
@@ -102,29 +105,30 @@ func (t *Target) Wanted() Timing {
 
 // Hides reports whether the container has a limit that cannot be read: a call's, or for nil its deadline.
 func (t *Target) Hides(call *chain.Call) bool {
-	return t.Blind != "" || slices.ContainsFunc(t.Settings, func(s Setting) bool {
+	call = t.ownCall(call)
+	return t.Unreadable != "" || slices.ContainsFunc(t.Settings, func(s Setting) bool {
 		figures, _ := s.Figures(s.Value)
-		return s.Present.Hidden != "" && slices.ContainsFunc(figures, func(f Figure) bool {
-			return f.Call == call && (f.Quantity == Deadline || f.Quantity == Timeout || f.Quantity == TotalTimeout)
+		return s.Present.Hidden != "" && slices.ContainsFunc(figures, func(f clients.Figure) bool {
+			return f.Call == call && (f.Quantity == clients.Deadline || f.Quantity == clients.Timeout || f.Quantity == clients.TotalTimeout)
 		})
 	})
 }
 
 // valueIn returns what sets one of the target's variables in a pod, or nothing if that may not or cannot be read.
-func (t *Target) valueIn(lookup objects.Lookup, pod *objects.Pod, setting *Setting) Value {
-	env := environment{lookup: lookup, owner: t.env.owner, pod: pod, container: pod.Container(t.Container)}
-	if candidates := podCandidates(pod, ""); env.container == nil && len(candidates) == 1 { // It has been renamed since.
-		env.container = candidates[0]
+func (t *Target) valueIn(lookup objects.Lookup, pod *objects.Pod, setting *Setting) podenv.Value {
+	env := podenv.Env{Lookup: lookup, Owner: t.env.Owner, Pod: pod, Container: pod.Container(t.Container)}
+	if candidates := podenv.Candidates(pod, ""); env.Container == nil && len(candidates) == 1 { // It has been renamed since.
+		env.Container = candidates[0]
 	}
-	if env.container == nil || setting.Present.Hidden == HiddenWithoutConsent {
-		return Value{}
+	if env.Container == nil || setting.Present.Hidden == HiddenWithoutConsent {
+		return podenv.Value{}
 	}
-	value, entry := env.direct(setting.Name)
+	value, entry := env.Direct(setting.Name)
 	if entry == nil {
-		value = env.inherited(setting.Name, "")
+		value = env.Inherited(setting.Name, "")
 	}
-	if !value.Set && t.ConfigMap != nil && env.takes(t.ConfigMap.Name, setting.Variable) { // As a file, or under another name.
-		value, _ = env.fromConfigMap(t.ConfigMap.Name, setting.Name)
+	if !value.Set && t.ConfigMap != nil && env.Takes(t.ConfigMap.Name, setting.Variable) { // As a file, or under another name.
+		value, _ = env.FromConfigMap(t.ConfigMap.Name, setting.Name)
 	}
 	return value
 }
@@ -134,7 +138,7 @@ func (t *Target) timing(textOf func(*Setting) string) Timing {
 	timing := Timing{Calls: slices.Repeat([]CallTiming{{Timeout: chain.Max, CalleeDeadline: chain.Max}}, len(calls))}
 	for _, settings := range [][]Setting{t.Settings, t.Undeclared} {
 		for i := range settings {
-			if settings[i].format == nil {
+			if !settings[i].HoldsFigures() {
 				continue
 			}
 			figures, _ := settings[i].Figures(textOf(&settings[i]))
@@ -150,16 +154,16 @@ func (t *Target) timing(textOf func(*Setting) string) Timing {
 }
 
 // add keeps the worst of the figures for one limit, since the application may read any of them.
-func (t *Timing) add(figure Figure, call int) {
+func (t *Timing) add(figure clients.Figure, call int) {
 	value := chain.Millis(figure.Value)
 	switch figure.Quantity {
-	case Deadline:
+	case clients.Deadline:
 		t.Deadline = max(t.Deadline, value)
-	case Timeout, TotalTimeout:
+	case clients.Timeout, clients.TotalTimeout:
 		t.Calls[call].Timeout = min(t.Calls[call].Timeout, value)
-	case calleeDeadline:
+	case clients.CalleeDeadline:
 		t.Calls[call].CalleeDeadline = value
-	case MaxAttempts:
+	case clients.MaxAttempts:
 		t.Calls[call].Attempts = max(t.Calls[call].Attempts, chain.Count(value))
 	}
 }
@@ -175,7 +179,7 @@ func (t *Target) AsInPod(pod *objects.Pod) *objects.Workload {
 	changed.Pod.Containers = slices.Clone(changed.Pod.Containers)
 	container, differs := changed.Pod.Container(t.Container), false
 	for _, setting := range t.Settings {
-		planned, _ := t.env.container.Variable(setting.Name)
+		planned, _ := t.env.Container.Variable(setting.Name)
 		actual, _ := running.Variable(setting.Name)
 		if sameEntry(planned, actual) {
 			continue

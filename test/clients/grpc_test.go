@@ -15,7 +15,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 )
 
 // render returns a call as the chain counts it, and its service config.
@@ -29,7 +29,7 @@ func render(t *testing.T, call v1alpha1.Call) (*chain.Call, string) {
 	if len(defects) > 0 {
 		t.Fatalf("the chain is invalid: %+v", defects)
 	}
-	for _, variable := range settings.NewPlan(graph).Variables[0] {
+	for _, variable := range clients.NewPlan(graph).Variables[0] {
 		if variable.Name == "TB_CALLEE_GRPC_SERVICE_CONFIG" {
 			return variable.Call, variable.Value
 		}

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -62,11 +61,19 @@ type Retry struct {
 
 // Repeats reports whether a retry can follow an attempt that reached the callee.
 func (e *Retry) Repeats(grpc bool) bool {
-	return e.Attempts > 1 && (len(e.Codes) > 0 || e.follows(answer) || e.follows(anyFailure) || grpc && e.follows(grpcAnswer))
+	followsSending := func(condition string) bool { return reaches[condition].stage(grpc, false) != chain.BeforeSending }
+	return e.Attempts > 1 && (len(e.Codes) > 0 || slices.ContainsFunc(e.Conditions, followsSending))
 }
 
-func (e *Retry) follows(attempt reach) bool {
-	return slices.ContainsFunc(e.Conditions, func(condition string) bool { return reaches[condition] == attempt })
+func (r reach) stage(grpc, hasPerTry bool) chain.RetryStage {
+	switch {
+	case r == anyFailure && hasPerTry:
+		return chain.AfterTimeout
+	case r == anyFailure || r == answer || r == grpcAnswer && grpc:
+		return chain.AfterSending
+	default:
+		return chain.BeforeSending
+	}
 }
 
 // Layer returns what Envoy's router makes of a route.
@@ -84,9 +91,7 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 	if layer.Attempts == 1 {
 		return layer
 	}
-	layer.Repeats = retry.Repeats(grpc)
-	layer.RetriesTimeouts = retry.follows(anyFailure) && layer.PerTry.Value > 0
-	layer.Conditions = listConditions(c, &retry)
+	layer.RetryOn = listConditions(c, &retry, grpc, layer.PerTry.Value > 0)
 	base := cmp.Or(retry.Base, baseBackoff)
 	layer.Backoff = chain.Backoff{Initial: base, Max: cmp.Or(retry.Max, base.Times(backoffGrowth)), Cumulative: true}
 	if slices.Contains(retry.Codes, http.StatusTooManyRequests) {
@@ -95,18 +100,17 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 	return layer
 }
 
-func listConditions(c *reader.Context, retry *Retry) string {
-	var words []string
+func listConditions(c *reader.Context, retry *Retry, grpc, hasPerTry bool) (all chain.RetryConditions) {
 	for _, condition := range retry.Conditions {
 		if reaches[condition] == 0 {
 			fix := reader.Manual(retry.ConditionsAt.Place(), "correct or remove that condition")
 			c.Notes.Ignored(fix, "%s holds a condition that Envoy does not know", retry.ConditionsAt)
 		} else if condition != StatusCodes {
-			words = append(words, condition)
+			all = all.With(reaches[condition].stage(grpc, hasPerTry), condition)
 		}
 	}
 	for _, code := range retry.Codes {
-		words = append(words, strconv.Itoa(code))
+		all = all.With(chain.AfterSending, strconv.Itoa(code))
 	}
-	return strings.Join(words, ",")
+	return all
 }

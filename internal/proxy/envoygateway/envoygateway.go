@@ -58,7 +58,7 @@ func read(c *reader.Context, rule gatewayapi.GatewayRule) reader.Match {
 	overall = c.Limit(rule.Field("timeouts.request"), spec.Request, overall)
 	backend := c.Limit(rule.Field("timeouts.backendRequest"), spec.BackendRequest, chain.Limit{})
 
-	backendIsOverall := backend.Source.Origin == chain.Observed
+	backendIsOverall := backend.Source.Evidence == chain.Configured
 	if spec.Retry != nil {
 		planes := objects.Find[*objects.Workload](c.Lookup, objects.KindDeployment, controlPlane.Key())
 		if installed := c.Version(release, reader.Oldest(planes)); installed.Before(1, 3) {

@@ -31,7 +31,7 @@ func CarriesGRPC(c *reader.Context, rule Rule) bool {
 // StandardLayer reads a rule as Gateway API specifies it, for a proxy that has no reader.
 func StandardLayer(c *reader.Context, name string, rule Rule) *chain.Layer {
 	unstated := func(change reader.Change) chain.Source {
-		return chain.Source{Origin: chain.Default, Text: "not stated in " + rule.Field("").String(), Change: change}
+		return chain.Source{Evidence: chain.Default, Text: "not stated in " + rule.Field("").String(), Change: change}
 	}
 	request, backend := rule.Field("timeouts.request"), rule.Field("timeouts.backendRequest")
 	overall := c.Limit(request, rule.Spec().Request, chain.Limit{Source: unstated(request.SetDuration)})

@@ -199,13 +199,13 @@ func newLayer(timeouts timeoutSettings, retry retrySettings) *chain.Layer {
 	if layer.Attempts == 1 {
 		return layer
 	}
-	conditions := retry.conditions
-	if layer.RetriesTimeouts = retry.timeout.Value > 0 && retry.timeout.Value == layer.PerTry.Value; layer.RetriesTimeouts {
-		conditions = append(slices.Clip(conditions), "timeout")
+	layer.Backoff, layer.Blind429 = backoff, retry.blind429
+	layer.RetryOn = layer.RetryOn.With(chain.AfterSending, retry.conditions...)
+	if retry.timeout.Value > 0 && retry.timeout.Value == layer.PerTry.Value {
+		layer.RetryOn = layer.RetryOn.With(chain.AfterTimeout, "timeout")
 	}
-	layer.Repeats, layer.Backoff, layer.Blind429 = len(conditions) > 0, backoff, retry.blind429
-	if layer.Conditions = strings.Join(conditions, ","); !layer.Repeats {
-		layer.Conditions = "refused-stream"
+	if len(layer.RetryOn) == 0 {
+		layer.RetryOn = layer.RetryOn.With(chain.BeforeSending, "refused-stream")
 	}
 	return layer
 }

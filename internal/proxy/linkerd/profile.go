@@ -112,7 +112,7 @@ func profileLayer(c *reader.Context, profile *serviceProfile, route profileRoute
 		return layer
 	}
 	layer.Attempts, layer.AttemptsSource = chain.Max, retryable.Observed(stop)
-	layer.Repeats, layer.Conditions = true, "any failure"
+	layer.RetryOn = layer.RetryOn.With(chain.AfterSending, "any failure")
 	layer.BudgetPercent, layer.BudgetSource = 100*ptr.Deref(profile.RetryBudget.RetryRatio, defaultRetryRatio), reader.ByDefault(name, nil)
 	if profile.RetryBudget.RetryRatio != nil {
 		layer.BudgetSource = reader.SpecField(profile.Ref, "retryBudget.retryRatio").Observed(nil)

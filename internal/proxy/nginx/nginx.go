@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -43,21 +42,33 @@ func (l *Location) Layer(name, method string) *chain.Layer {
 	if layer.Attempts == 1 {
 		// nginx does not count a try that ended with an error on a connection that it had kept open.
 		if l.KeepAlive && l.has("error") && l.resends(method) {
-			layer.Attempts, layer.Conditions, layer.Repeats = 2, "error", true
+			layer.Attempts, layer.RetryOn = 2, layer.RetryOn.With(chain.AfterSending, "error")
 			layer.AttemptsSource.Text += ", which does not count a failure on a reused connection"
 		}
 		return layer
 	}
-	layer.Conditions, layer.Repeats = strings.Join(l.NextUpstream, ","), l.resends(method)
+	for _, condition := range l.NextUpstream {
+		layer.RetryOn = layer.RetryOn.With(l.stage(condition, method), condition)
+	}
 	try, cutoff := l.ReadTimeout.Value, l.NextUpstreamTimeout
-	layer.RetriesTimeouts = layer.Repeats && l.has("timeout") && cutoff.OrMax() > try
-	if layer.RetriesTimeouts && cutoff.Value > 0 && try > 0 {
+	if layer.RetryOn.Has(chain.AfterTimeout) && cutoff.Value > 0 && try > 0 {
 		layer.Overall.Value, layer.LetsAttemptsEnd = try.Times(chain.Count((cutoff.Value+try-1)/try)), true
 	}
-	if layer.Repeats && l.has("http_429") {
+	if layer.Repeats() && l.has("http_429") {
 		layer.Blind429 = l.NextUpstreamAt.Condition("http_429")
 	}
 	return layer
+}
+
+func (l *Location) stage(condition, method string) chain.RetryStage {
+	switch {
+	case !l.resends(method):
+		return chain.BeforeSending
+	case condition == "timeout" && l.NextUpstreamTimeout.OrMax() > l.ReadTimeout.Value:
+		return chain.AfterTimeout
+	default:
+		return chain.AfterSending
+	}
 }
 
 func (l *Location) has(condition string) bool { return slices.Contains(l.NextUpstream, condition) }

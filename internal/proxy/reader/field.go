@@ -49,12 +49,12 @@ func (f Field) String() string { return f.Object.String() + " " + f.path() }
 
 // Observed returns the source of a figure that the field holds.
 func (f Field) Observed(change Change) chain.Source {
-	return chain.Source{Origin: chain.Observed, Text: f.String(), Change: change}
+	return chain.Source{Evidence: chain.Configured, Text: f.String(), Change: change}
 }
 
 // ByDefault returns the source of a figure that nobody wrote.
 func ByDefault(proxy string, change Change) chain.Source {
-	return chain.Source{Origin: chain.Default, Text: proxy + " default", Change: change}
+	return chain.Source{Evidence: chain.Default, Text: proxy + " default", Change: change}
 }
 
 // Condition returns one of the retry conditions that the field lists.

@@ -1,10 +1,11 @@
-package settings
+package patch
 
 import (
 	"maps"
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 )
 
 // Release is what taking some budgets' variables out of a workload comes to.
@@ -28,8 +29,8 @@ type Kept struct {
 // stays. The look-up must hold the claims of the other budgets, and not those of the selected ones.
 func NewRelease(lookup objects.Lookup, workload *objects.Workload, selects func(budget string) bool) (release Release) {
 	release.Workload = workload.Ref
-	record := ReadRecord(&workload.Meta)
-	edit := &Edit{Workload: workload, Record: &Record{RestoredBy: record.RestoredBy}}
+	record := ownership.ReadRecord(&workload.Meta)
+	edit := &Edit{Workload: workload, Record: &ownership.Record{RestoredBy: record.RestoredBy}}
 	for _, delivery := range record.Deliveries {
 		if !selects(delivery.Budget) {
 			edit.Record.Deliveries = append(edit.Record.Deliveries, delivery)
@@ -42,13 +43,13 @@ func NewRelease(lookup objects.Lookup, workload *objects.Workload, selects func(
 			edit.Containers = append(edit.Containers, ContainerEdit{Name: delivery.Container, Remove: removed})
 		}
 		for _, variable := range kept { // Off the record, it would count as someone else's.
-			edit.Record.hold(delivery.Budget, delivery.Container, variable.Name, delivery.Values[variable.Name])
+			edit.Record.Hold(delivery.Budget, delivery.Container, variable.Name, delivery.Values[variable.Name])
 		}
 	}
 	if len(release.Budgets) == 0 || len(release.Kept) > 0 && !edit.Restarts() {
 		return release
 	}
-	edit.Record.noteRestore(workload)
+	edit.Record.NoteRestore(workload)
 	if len(edit.Record.Deliveries) == 0 {
 		edit.Record = nil
 	}
@@ -56,7 +57,7 @@ func NewRelease(lookup objects.Lookup, workload *objects.Workload, selects func(
 	return release
 }
 
-func releaseDelivery(lookup objects.Lookup, workload *objects.Workload, record *Record, delivery *Delivery) (removed []string, kept []Kept) {
+func releaseDelivery(lookup objects.Lookup, workload *objects.Workload, record *ownership.Record, delivery *ownership.Delivery) (removed []string, kept []Kept) {
 	container := workload.Pod.Container(delivery.Container)
 	if container == nil {
 		return nil, nil
@@ -69,7 +70,7 @@ func releaseDelivery(lookup objects.Lookup, workload *objects.Workload, record *
 		if owner, _ := record.Owner(workload, container.Name, entry); owner != delivery {
 			continue
 		}
-		if other := wantedByAny(lookup, Host{Workload: workload, Container: container}, name); other != "" || container.Expands(name) {
+		if other := (ownership.Slot{Workload: workload, Container: container.Name, Name: name}).WantedBy(lookup); other != "" || container.Expands(name) {
 			kept = append(kept, Kept{Container: container.Name, Name: name, Budget: other})
 		} else {
 			removed = append(removed, name)

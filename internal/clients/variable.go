@@ -1,8 +1,9 @@
-// Package settings turns a chain into environment variables, and reads the
-// variables that workloads have back into the chain.
-package settings
+// Package clients turns a chain into environment variables, and reads the figures in
+// their values back. Each client library that has variables of its own is a value in one list.
+package clients
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type Variable struct {
 	field string
 	// format is nil for a variable that does not enter the arithmetic.
 	format format
+	// alsoServes lists the other calls that it holds settings of.
+	alsoServes []*chain.Call
 	// twins are what other calls ask for with the same name and value. This variable stands for them too.
 	twins []*Variable
 }
@@ -51,13 +54,13 @@ const (
 	MaxAttempts    Quantity = "MaxAttempts"
 	Retries        Quantity = "Retries"
 
-	backoffInitial Quantity = "BackoffInitial"
-	backoffMax     Quantity = "BackoffMax"
-	statusCheck    Quantity = "StatusCheck"
-	// repeats is 1 if the retry conditions include any that reach the callee.
-	repeats Quantity = "Repeats"
-	// calleeDeadline is a deadline that the caller hands to the callee.
-	calleeDeadline Quantity = "CalleeDeadline"
+	BackoffInitial Quantity = "BackoffInitial"
+	BackoffMax     Quantity = "BackoffMax"
+	StatusCheck    Quantity = "StatusCheck"
+	// Repeats is 1 if the retry conditions include any that reach the callee.
+	Repeats Quantity = "Repeats"
+	// CalleeDeadline is a deadline that the caller hands to the callee.
+	CalleeDeadline Quantity = "CalleeDeadline"
 )
 
 // Figure is one number that a variable holds: milliseconds, or attempts in all.
@@ -71,13 +74,14 @@ type Figure struct {
 // NeedsConsent reports whether only a workload that agrees may be given the variable.
 func (v *Variable) NeedsConsent() bool { return !strings.HasPrefix(v.Name, Prefix) }
 
-func (v *Variable) holdsOneNumber() bool {
+// HoldsOneNumber reports whether the whole value is one limit or count.
+func (v *Variable) HoldsOneNumber() bool {
 	_, isScalar := v.format.(scalar)
 	return isScalar
 }
 
-// number returns the first figure in a value, or 0.
-func (v *Variable) number(text string) int64 {
+// Number returns the first figure in a value, or 0.
+func (v *Variable) Number(text string) int64 {
 	if figures, _ := v.Figures(text); len(figures) > 0 {
 		return figures[0].Value
 	}
@@ -100,13 +104,28 @@ func (v *Variable) Figures(text string) ([]Figure, bool) {
 // serving returns the variable as a call asks for it, or nil if the call does not.
 // A nil call stands for the service itself.
 func (v *Variable) serving(call *chain.Call) *Variable {
-	if calls, isSpring := v.format.(springFormat); v.Call == call || isSpring && slices.Contains(calls, call) {
+	if v.Call == call || slices.Contains(v.alsoServes, call) {
 		return v
 	}
 	if i := slices.IndexFunc(v.twins, func(twin *Variable) bool { return twin.Call == call }); i >= 0 {
 		return v.twins[i]
 	}
 	return nil
+}
+
+// Serves reports whether the variable holds a setting of a call, or for nil of the service itself.
+func (v *Variable) Serves(call *chain.Call) bool { return v.serving(call) != nil }
+
+// HoldsFigures reports whether the variable enters the arithmetic.
+func (v *Variable) HoldsFigures() bool { return v.format != nil }
+
+// Advise says what to write so that one of the variable's figures has another value.
+func (v *Variable) Advise(figure Figure, to int64) string {
+	format := v.serving(figure.Call).format
+	if number, ok := format.(scalar); ok && number.wholeSeconds() && to > figure.Value && figure.Quantity != Deadline {
+		to = int64(chain.Millis(to).CeilSeconds()) // A caller's limit that is raised must not fall short by rounding.
+	}
+	return format.advise(figure, to)
 }
 
 // SatisfiedBy reports whether a text sets all that the variable would.
@@ -128,4 +147,13 @@ func Printable(value string) string {
 		return value
 	}
 	return "(text)"
+}
+
+// JSON encodes a value that has only plain types, which cannot fail.
+func JSON[T any](value T) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(encoded)
 }

@@ -9,16 +9,16 @@ import (
 
 // lookupFor returns a look-up that reports every untrustworthy object that it hands out.
 func (o *observer) lookupFor(service *chain.Service) objects.Lookup {
-	return wary{Lookup: o.lookup, observer: o, service: service}
+	return reportingLookup{Lookup: o.lookup, observer: o, service: service}
 }
 
-type wary struct {
+type reportingLookup struct {
 	objects.Lookup
 	observer *observer
 	service  *chain.Service
 }
 
-func (w wary) Get(ref objects.Ref) objects.Object {
+func (w reportingLookup) Get(ref objects.Ref) objects.Object {
 	object := w.Lookup.Get(ref)
 	if object != nil {
 		w.note(object.Metadata())
@@ -26,7 +26,7 @@ func (w wary) Get(ref objects.Ref) objects.Object {
 	return object
 }
 
-func (w wary) Find(kind objects.Kind, key string) []objects.Object {
+func (w reportingLookup) Find(kind objects.Kind, key string) []objects.Object {
 	found := w.Lookup.Find(kind, key)
 	for _, object := range found {
 		w.note(object.Metadata())
@@ -34,7 +34,7 @@ func (w wary) Find(kind objects.Kind, key string) []objects.Object {
 	return found
 }
 
-func (w wary) note(meta *objects.Meta) {
+func (w reportingLookup) note(meta *objects.Meta) {
 	if meta.File == nil { // A cluster's objects stay when their kind can no longer be read.
 		w.observer.noteUnreadable(w.service, meta.Namespace, meta.Kind)
 	}

@@ -1,4 +1,4 @@
-package settings
+package clients
 
 import (
 	"encoding/json"
@@ -11,6 +11,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 )
+
+var spring = client{name: v1alpha1.ClientSpring, forService: (*planner).addSpring}
 
 // springProperties is a tree of properties: each value is another tree, or a leaf.
 // They go into JSON because a name with a hyphen cannot be spelt as a variable.
@@ -32,16 +34,7 @@ func (p springProperties) set(path string, value any) {
 func springDuration(value chain.Millis) string { return strconv.FormatInt(int64(value), 10) + "ms" }
 
 // addSpring renders all Spring calls of a service into one variable, each under the call's name.
-func (p *planner) addSpring() {
-	var calls springFormat
-	for _, call := range p.service.Calls {
-		if call.Spec.Client == v1alpha1.ClientSpring {
-			calls = append(calls, call)
-		}
-	}
-	if len(calls) == 0 {
-		return
-	}
+func (p *planner) addSpring(calls []*chain.Call) {
 	properties := springProperties{}
 	for _, call := range calls {
 		properties.setClient("spring.http.serviceclient."+call.Name, call)
@@ -56,8 +49,8 @@ func (p *planner) addSpring() {
 		properties.setClient("spring.http.clients", calls[0]) // Boot 4
 	}
 	p.add(&Variable{
-		Name: "SPRING_APPLICATION_JSON", Value: mustJSON(properties),
-		Native: true, Shared: true, Call: calls[0], field: "client", format: calls,
+		Name: "SPRING_APPLICATION_JSON", Value: JSON(properties),
+		Native: true, Shared: true, Call: calls[0], alsoServes: calls, field: "client", format: springFormat(calls),
 	})
 }
 
@@ -80,7 +73,7 @@ func (p springProperties) setRetry(call *chain.Call) {
 	if layer.Attempts == 1 {
 		return
 	}
-	if !layer.Repeats { // By default it retries every exception.
+	if !layer.Repeats() { // By default it retries every exception.
 		p.set(prefix+"retryExceptions", []string{"java.net.ConnectException"})
 	}
 	wait := layer.Backoff.Wait(1)

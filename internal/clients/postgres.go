@@ -1,4 +1,4 @@
-package settings
+package clients
 
 import (
 	"fmt"
@@ -9,12 +9,11 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 )
 
+var postgres = client{name: v1alpha1.ClientPostgres, forCall: (*planner).addPostgres}
+
 // addPostgres makes the server itself stop at its deadline. A client that only
 // hangs up leaves the statement running, and it may still commit.
 func (p *planner) addPostgres(call *chain.Call) {
-	if call.Spec.Client != v1alpha1.ClientPostgres {
-		return
-	}
 	limit := call.To.Deadline
 	if window := call.App.Narrowest().Window().Value; window <= limit {
 		limit = window - p.graph.Margin.Of(window)
@@ -70,7 +69,7 @@ func (o pgOptions) read(text string) ([]Figure, bool) {
 	if value == 0 { // It turns the timeout off.
 		value = chain.Max
 	}
-	return []Figure{{Call: o.call, Quantity: calleeDeadline, Value: value}}, true
+	return []Figure{{Call: o.call, Quantity: CalleeDeadline, Value: value}}, true
 }
 
 func (pgOptions) advise(_ Figure, to int64) string {

@@ -1,4 +1,4 @@
-package settings
+package clients
 
 import (
 	"encoding/json"
@@ -10,6 +10,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 )
+
+var grpc = client{name: v1alpha1.ClientGRPC, forCall: (*planner).addGRPC}
 
 // grpcMaxAttempts is what gRPC silently lowers any larger count to.
 const grpcMaxAttempts = 5
@@ -48,9 +50,6 @@ var grpcCodes = map[int32]string{
 // that is the call's window: no attempt can then outlast what the chain allows,
 // and only attempts that fail fast are retried.
 func (p *planner) addGRPC(call *chain.Call) {
-	if call.Spec.Client != v1alpha1.ClientGRPC {
-		return
-	}
 	layer := &call.Declared
 	if layer.Attempts > grpcMaxAttempts {
 		p.cannotExpress(
@@ -61,13 +60,13 @@ func (p *planner) addGRPC(call *chain.Call) {
 	method := grpcMethodConfig{Name: []struct{}{{}}, Timeout: grpcDuration(float64(layer.Window().Value)), RetryPolicy: grpcRetry(call)}
 	// UNAVAILABLE may come from a server that did the work. Waiting for the
 	// connection is the only way to retry nothing but a failure to connect.
-	method.WaitForReady = layer.Attempts > 1 && !layer.Repeats
+	method.WaitForReady = layer.Attempts > 1 && !layer.Repeats()
 	config := grpcServiceConfig{MethodConfig: []grpcMethodConfig{method}}
 	if method.RetryPolicy != nil && layer.BudgetPercent > 0 {
 		config.RetryThrottling = &grpcThrottling{MaxTokens: 10, TokenRatio: layer.BudgetPercent / 100}
 	}
 	p.add(&Variable{
-		Name: callPrefix(p.prefix, call) + "GRPC_SERVICE_CONFIG", Value: mustJSON(config),
+		Name: callPrefix(p.prefix, call) + "GRPC_SERVICE_CONFIG", Value: JSON(config),
 		Native: true, Call: call, field: "client", format: grpcFormat{call},
 	})
 }
@@ -126,7 +125,7 @@ func (f grpcFormat) read(text string) (figures []Figure, ok bool) {
 			Figure{Call: f.call, Quantity: Timeout, Value: timeout},
 			Figure{Call: f.call, Quantity: TotalTimeout, Value: timeout},
 			Figure{Call: f.call, Quantity: MaxAttempts, Value: attempts},
-			Figure{Call: f.call, Quantity: repeats, Value: min(attempts-1, 1)})
+			Figure{Call: f.call, Quantity: Repeats, Value: min(attempts-1, 1)})
 	}
 	return figures, len(figures) > 0
 }

@@ -1,4 +1,4 @@
-package settings
+package clients
 
 import (
 	"encoding/json"

@@ -1,12 +1,12 @@
-package settings
+package ownership
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -29,17 +29,8 @@ type Claim struct {
 // want is a value for the variable of a workload that key names.
 type want struct{ key, service, container, value string }
 
-// BudgetID returns the name under which a budget is recorded.
-func BudgetID(namespace, name string) string { return namespace + "/" + name }
-
-// SplitBudgetID is the reverse of BudgetID.
-func SplitBudgetID(id string) (namespace, name string) {
-	namespace, name, _ = strings.Cut(id, "/")
-	return namespace, name
-}
-
 // NewClaim returns the claim of a budget. The plan is nil for one that delivers nothing.
-func NewClaim(budget *v1alpha1.TimeoutBudget, graph *chain.Graph, plan *Plan) *Claim {
+func NewClaim(budget *v1alpha1.TimeoutBudget, graph *chain.Graph, plan *clients.Plan) *Claim {
 	claim := &Claim{Enforced: budget.Spec.Mode == v1alpha1.ModeEnforce, Frozen: plan == nil}
 	claim.Ref = objects.Ref{Kind: KindClaim, Namespace: budget.Namespace, Name: budget.Name}
 	for i := range budget.Spec.Chain {
@@ -120,78 +111,52 @@ func ClaimsOn(lookup objects.Lookup, workload *objects.Workload) []*Claim {
 	return slices.DeleteFunc(claims, func(claim *Claim) bool { return !MayReadWorkload(workload, claim.Namespace) })
 }
 
-// InjectOf returns how a service's settings are delivered.
-func InjectOf(service *chain.Service) v1alpha1.Inject {
-	return cmp.Or(service.Spec.Inject, v1alpha1.InjectEnv)
-}
-
-// WorkloadRef returns the workload that a reference names, with its defaults filled in.
-func WorkloadRef(namespace string, entry *v1alpha1.Entry, reference v1alpha1.WorkloadReference) objects.Ref {
-	return objects.Ref{
-		Kind:      cmp.Or(objects.Kind(reference.Kind), objects.KindDeployment),
-		Namespace: cmp.Or(string(reference.Namespace), namespace),
-		Name:      cmp.Or(string(reference.Name), string(entry.Name)),
-	}
-}
-
-// ServiceRef returns the Service that an entry's callers address, with its defaults filled in.
-func ServiceRef(namespace string, entry *v1alpha1.Entry) objects.Ref {
-	ref := objects.Ref{Kind: objects.KindService, Namespace: namespace, Name: string(entry.Name)}
-	if len(entry.Workloads) > 0 {
-		ref.Namespace = cmp.Or(string(entry.Workloads[0].Namespace), ref.Namespace)
-	}
-	if named := entry.Service; named != nil {
-		ref.Namespace = cmp.Or(string(named.Namespace), ref.Namespace)
-		ref.Name = cmp.Or(string(named.Name), ref.Name)
-	}
-	return ref
-}
-
-// Rival is another budget, or another entry of this one, that wants a variable.
-type Rival struct {
+// Conflict is another budget, or another entry of this one, that wants a variable.
+type Conflict struct {
 	Budget, Value string
 }
 
-// rival returns the first who wants a variable of the target with any value but one.
-func (t *Target) rival(name, except string) (Rival, bool) {
-	for _, claim := range objects.Find[*Claim](t.env.lookup, KindClaim, claimKey(t.Workload.Ref, name)) {
-		if value, wants := t.wantedBy(claim, name, except); wants {
-			return Rival{Budget: claim.ID(), Value: value}, true
-		}
-	}
-	return Rival{}, false
+// Entry is one entry of one budget.
+type Entry struct{ Budget, Service string }
+
+// Slot is one variable of one container.
+type Slot struct {
+	Workload        *objects.Workload
+	Container, Name string
 }
 
-// wantedBy returns a value, other than one, that a claim wants for a variable of
-// the target and may write. The target's own entry does not count.
-func (t *Target) wantedBy(claim *Claim, name, except string) (value string, wants bool) {
-	for _, want := range claim.wanted(claimKey(t.Workload.Ref, name)) {
-		isOwn := want.service == t.Service.Name && claim.ID() == t.budget
-		if want.value != except && !isOwn && claim.mayWrite(want, t.Workload, t.Container, name) {
+// Conflict returns the first but an entry who wants the slot, with any value but one.
+func (s Slot) Conflict(lookup objects.Lookup, own Entry, except string) (Conflict, bool) {
+	for _, claim := range objects.Find[*Claim](lookup, KindClaim, claimKey(s.Workload.Ref, s.Name)) {
+		if value, wants := claim.Wants(s, own, except); wants {
+			return Conflict{Budget: claim.ID(), Value: value}, true
+		}
+	}
+	return Conflict{}, false
+}
+
+// Wants returns a value, other than one, that the claim wants for a slot and may write. One entry does not count.
+func (c *Claim) Wants(slot Slot, own Entry, except string) (value string, wants bool) {
+	for _, want := range c.wanted(claimKey(slot.Workload.Ref, slot.Name)) {
+		if want.value == except || own == (Entry{Budget: c.ID(), Service: want.service}) {
+			continue
+		}
+		containers := Candidates(slot.Workload, want.container)
+		if len(containers) == 1 && containers[0].Name == slot.Container && MayWrite(&slot.Workload.Meta, c.Namespace, slot.Name) {
 			return want.value, true
 		}
 	}
 	return "", false
 }
 
-func (c *Claim) mayWrite(want want, workload *objects.Workload, container, name string) bool {
-	containers := Candidates(workload, want.container)
-	return len(containers) == 1 && containers[0].Name == container && mayWrite(&workload.Meta, c.Namespace, name)
+// WantedBy returns a budget that wants the slot, or "".
+func (s Slot) WantedBy(lookup objects.Lookup) string {
+	conflict, _ := s.Conflict(lookup, Entry{}, "")
+	return conflict.Budget
 }
 
-// wantedByAny returns a budget that wants a variable of a container, or "".
-func wantedByAny(lookup objects.Lookup, host Host, name string) (budget string) {
-	key := claimKey(host.Workload.Ref, name)
-	for _, claim := range objects.Find[*Claim](lookup, KindClaim, key) {
-		if slices.ContainsFunc(claim.wanted(key), func(w want) bool { return claim.mayWrite(w, host.Workload, host.Container.Name, name) }) {
-			return claim.ID()
-		}
-	}
-	return ""
-}
-
-// enforcedClaim returns the claim of a budget in Enforce mode, or nil.
-func enforcedClaim(lookup objects.Lookup, budget string) *Claim {
+// EnforcedClaim returns the claim of a budget in Enforce mode, or nil.
+func EnforcedClaim(lookup objects.Lookup, budget string) *Claim {
 	namespace, name := SplitBudgetID(budget)
 	if claim := objects.Get[*Claim](lookup, KindClaim, namespace, name); claim != nil && claim.Enforced {
 		return claim

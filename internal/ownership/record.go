@@ -1,4 +1,6 @@
-package settings
+// Package ownership knows whose a variable is: the record of what each budget has
+// delivered, the claims on what it wants, and a workload's consent.
+package ownership
 
 import (
 	"crypto/sha256"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -67,7 +70,7 @@ func ReadRecord(meta *objects.Meta) *Record {
 // String returns the annotation's value.
 func (r *Record) String() string {
 	r.Version = recordVersion
-	return mustJSON(r)
+	return clients.JSON(r)
 }
 
 // LastChange returns when any budget last changed a value.
@@ -80,8 +83,8 @@ func (r *Record) LastChange() (last time.Time) {
 	return last
 }
 
-// holder returns the delivery that has a variable of a container, or nil.
-func (r *Record) holder(container, name string) *Delivery {
+// Holder returns the delivery that has a variable of a container, or nil.
+func (r *Record) Holder(container, name string) *Delivery {
 	for _, delivery := range r.Deliveries {
 		if _, has := delivery.Values[name]; has && delivery.Container == container {
 			return delivery
@@ -90,8 +93,8 @@ func (r *Record) holder(container, name string) *Delivery {
 	return nil
 }
 
-// delivery returns a budget's delivery to a container, adding it if need be.
-func (r *Record) delivery(budget, container string) *Delivery {
+// Delivery returns a budget's delivery to a container, adding it if need be.
+func (r *Record) Delivery(budget, container string) *Delivery {
 	for _, delivery := range r.Deliveries {
 		if delivery.Budget == budget && delivery.Container == container {
 			return delivery
@@ -101,9 +104,9 @@ func (r *Record) delivery(budget, container string) *Delivery {
 	return r.Deliveries[len(r.Deliveries)-1]
 }
 
-// followRename moves what was recorded for a container that is gone to the one
+// FollowRename moves what was recorded for a container that is gone to the one
 // in use, unless that has a record of its own.
-func (r *Record) followRename(pod *objects.Pod, budget, container string) {
+func (r *Record) FollowRename(pod *objects.Pod, budget, container string) {
 	isOrphan := func(d *Delivery) bool { return d.Budget == budget && pod.Container(d.Container) == nil }
 	recorded := slices.ContainsFunc(r.Deliveries, func(d *Delivery) bool { return d.Budget == budget && d.Container == container })
 	if i := slices.IndexFunc(r.Deliveries, isOrphan); i >= 0 && !recorded {
@@ -115,16 +118,16 @@ func (r *Record) followRename(pod *objects.Pod, budget, container string) {
 // Owner returns the delivery that a container's variable belongs to. It is nil
 // if the variable is someone else's, and also if it is nobody's, as free says.
 func (r *Record) Owner(workload *objects.Workload, container string, variable *objects.EnvVar) (owner *Delivery, free bool) {
-	if variable.From != nil || r.declarer(workload, variable) != "" {
+	if variable.From != nil || r.Declarer(workload, variable) != "" {
 		return nil, false
 	}
-	owner = r.holder(container, variable.Name)
+	owner = r.Holder(container, variable.Name)
 	switch {
 	case variable.Value == "": // What is left when Git drops a variable that it had taken over.
 		return owner, owner == nil
 	case owner == nil || owner.Values[variable.Name] == variable.Value:
 		return owner, false
-	case isUndo(variable.Manager) && slices.Contains(owner.Earlier[variable.Name], digest(variable.Value)):
+	case isUndo(variable.Manager) && slices.Contains(owner.Earlier[variable.Name], Digest(variable.Value)):
 		return owner, false
 	default:
 		return nil, false
@@ -135,8 +138,8 @@ func (r *Record) Owner(workload *objects.Workload, container string, variable *o
 // edit and patch have names of their own, and what they set is meant to stay.
 func isUndo(manager string) bool { return manager == "kubectl" || manager == "kubectl-rollout" }
 
-// declarer returns who has a variable in the manifest that they apply, or "".
-func (r *Record) declarer(workload *objects.Workload, variable *objects.EnvVar) objects.Applier {
+// Declarer returns who has a variable in the manifest that they apply, or "".
+func (r *Record) Declarer(workload *objects.Workload, variable *objects.EnvVar) objects.Applier {
 	for _, applier := range variable.Appliers {
 		if !slices.Contains(workload.RecordAppliers, applier) && !slices.Contains(r.RestoredBy, applier) {
 			return applier
@@ -145,37 +148,44 @@ func (r *Record) declarer(workload *objects.Workload, variable *objects.EnvVar) 
 	return ""
 }
 
-// noteRestore remembers server-side applies of an export. A client-side one stays
+// NoteRestore remembers server-side applies of an export. A client-side one stays
 // visible in its own annotation.
-func (r *Record) noteRestore(workload *objects.Workload) {
+func (r *Record) NoteRestore(workload *objects.Workload) {
 	if restorers := slices.DeleteFunc(slices.Clone(workload.RecordAppliers), func(a objects.Applier) bool { return a == objects.ClientSideApply }); len(restorers) > 0 {
 		r.RestoredBy = restorers
 	}
 }
 
-// hold records that a budget has a variable, taking it from any other.
-func (r *Record) hold(budget, container, name, value string) {
-	delivery := r.delivery(budget, container)
+// Hold records that a budget has a variable, taking it from any other.
+func (r *Record) Hold(budget, container, name, value string) {
+	delivery := r.Delivery(budget, container)
 	var earlier []string
-	if holder := r.holder(container, name); holder != nil {
+	if holder := r.Holder(container, name); holder != nil {
 		if earlier = holder.Earlier[name]; holder.Values[name] != value {
-			earlier = append(earlier, digest(holder.Values[name]))
+			earlier = append(earlier, Digest(holder.Values[name]))
 		}
-		holder.drop(name)
+		holder.Drop(name)
 	}
-	put(&delivery.Values, name, value)
+	if delivery.Values == nil {
+		delivery.Values = map[string]string{}
+	}
+	if delivery.Earlier == nil {
+		delivery.Earlier = map[string][]string{}
+	}
+	delivery.Values[name] = value
 	if len(earlier) > 0 {
-		put(&delivery.Earlier, name, earlier[max(0, len(earlier)-maxEarlier):])
+		delivery.Earlier[name] = earlier[max(0, len(earlier)-maxEarlier):]
 	}
 }
 
-func (d *Delivery) drop(name string) {
+// Drop takes a variable off the record.
+func (d *Delivery) Drop(name string) {
 	delete(d.Values, name)
 	delete(d.Earlier, name)
 }
 
-// prune drops the deliveries of other budgets that have nothing left.
-func (r *Record) prune(budget string) {
+// Prune drops the deliveries of other budgets that have nothing left.
+func (r *Record) Prune(budget string) {
 	r.Deliveries = slices.DeleteFunc(r.Deliveries, func(d *Delivery) bool { return len(d.Values) == 0 && d.Budget != budget })
 }
 
@@ -185,32 +195,18 @@ func (d *Delivery) Change() string {
 	for _, name := range slices.Sorted(maps.Keys(d.Was)) {
 		switch was, now := d.Was[name], d.Values[name]; {
 		case now == "":
-			parts = append(parts, name+" "+Printable(was)+" -> unset")
+			parts = append(parts, name+" "+clients.Printable(was)+" -> unset")
 		case was == "":
-			parts = append(parts, name+" unset -> "+Printable(now))
+			parts = append(parts, name+" unset -> "+clients.Printable(now))
 		default:
-			parts = append(parts, name+" "+Printable(was)+" -> "+Printable(now))
+			parts = append(parts, name+" "+clients.Printable(was)+" -> "+clients.Printable(now))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-func put[V any](into *map[string]V, key string, value V) {
-	if *into == nil {
-		*into = map[string]V{}
-	}
-	(*into)[key] = value
-}
-
-func digest(text string) string {
+// Digest returns a short hash, as the stored formats hold it.
+func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:6])
-}
-
-func mustJSON[T any](value T) string {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // Only this package's own plain types are encoded.
-	}
-	return string(encoded)
 }

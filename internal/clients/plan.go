@@ -1,4 +1,4 @@
-package settings
+package clients
 
 import (
 	"cmp"
@@ -50,10 +50,9 @@ func NewPlan(graph *chain.Graph) *Plan {
 		for _, call := range p.service.Calls {
 			p.addCall(call)
 			p.addMapped(call)
-			p.addPostgres(call)
-			p.addGRPC(call)
+			p.addClient(call)
 		}
-		p.addSpring()
+		p.addSharedByClient()
 	}
 	return p.Plan
 }
@@ -97,7 +96,7 @@ func (p *planner) addCall(call *chain.Call) {
 	p.addNumber(prefix+"MAX_ATTEMPTS", call, MaxAttempts, int64(layer.Attempts))
 	optional("CONNECT_TIMEOUT_MS", ConnectTimeout, call.ConnectTimeout())
 	optional("TOTAL_TIMEOUT_MS", TotalTimeout, layer.Overall.Value)
-	optional("STATUS_CHECK_TIMEOUT_MS", statusCheck, layer.StatusCheck)
+	optional("STATUS_CHECK_TIMEOUT_MS", StatusCheck, layer.StatusCheck)
 	if call.Wait != chain.Required {
 		p.addText(prefix+"WAIT", call, string(call.Wait))
 	}
@@ -107,8 +106,8 @@ func (p *planner) addCall(call *chain.Call) {
 	if layer.Attempts == 1 {
 		return
 	}
-	p.addNumber(prefix+"BACKOFF_INITIAL_MS", call, backoffInitial, int64(layer.Backoff.Initial))
-	p.addNumber(prefix+"BACKOFF_MAX_MS", call, backoffMax, int64(layer.Backoff.Max))
+	p.addNumber(prefix+"BACKOFF_INITIAL_MS", call, BackoffInitial, int64(layer.Backoff.Initial))
+	p.addNumber(prefix+"BACKOFF_MAX_MS", call, BackoffMax, int64(layer.Backoff.Max))
 	jitter := "None"
 	if call.Retry.Jitter {
 		jitter = "Full"
@@ -205,4 +204,21 @@ func (p *planner) place(variable *Variable) chain.Place {
 func (p *planner) origin(variable *Variable) string {
 	path := p.place(variable).Field
 	return path[:strings.LastIndex(path, ".")]
+}
+
+// Unplanned returns the variables that would change a call's arithmetic, and that
+// the budget has no value for. An application obeys them all the same.
+func Unplanned(spec *v1alpha1.Spec, call *chain.Call) (variables []*Variable) {
+	prefix, layer := callPrefix(prefixOf(spec), call), &call.Declared
+	addIf := func(unplanned bool, suffix string, format format) {
+		if unplanned {
+			variables = append(variables, &Variable{Name: prefix + suffix, Call: call, format: format})
+		}
+	}
+	addIf(layer.Overall.Value == 0, "TOTAL_TIMEOUT_MS", scalar{call: call, quantity: TotalTimeout})
+	addIf(!layer.Repeats(), "RETRY_STATUS_CODES", conditions{call})
+	addIf(layer.Attempts == 1, "BACKOFF_INITIAL_MS", scalar{call: call, quantity: BackoffInitial})
+	addIf(layer.Attempts == 1, "BACKOFF_MAX_MS", scalar{call: call, quantity: BackoffMax})
+	addIf(layer.Attempts == 1 && !layer.Repeats(), "RETRY_WHEN", conditions{call})
+	return variables
 }

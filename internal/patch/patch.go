@@ -1,4 +1,4 @@
-package settings
+package patch
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -58,10 +59,10 @@ func (s envStep) applyTo(env []objects.EnvVar) []objects.EnvVar {
 
 // add returns an operation of a JSON patch. It also replaces a field that is there.
 func add[T any](path string, value T) string {
-	return fmt.Sprintf(`{"op":"add","path":%s,"value":%s}`, mustJSON(path), mustJSON(value))
+	return fmt.Sprintf(`{"op":"add","path":%s,"value":%s}`, clients.JSON(path), clients.JSON(value))
 }
 
-func remove(path string) string { return fmt.Sprintf(`{"op":"remove","path":%s}`, mustJSON(path)) }
+func remove(path string) string { return fmt.Sprintf(`{"op":"remove","path":%s}`, clients.JSON(path)) }
 
 func annotationPath(metadata, key string) string {
 	return metadata + "/annotations/" + strings.ReplaceAll(key, "/", "~1")
@@ -97,8 +98,8 @@ func (e *Edit) Patch() []byte {
 	} else {
 		patch = append(patch, setAnnotation("/metadata", workload.HasAnnotations, v1alpha1.RecordAnnotation, e.Record.String()))
 	}
-	if e.Stamps != "" {
-		patch = append(patch, setAnnotation("/spec/template/metadata", len(workload.Pod.Annotations) > 0, v1alpha1.ChecksumAnnotation, e.Stamps))
+	if e.Checksums != "" {
+		patch = append(patch, setAnnotation("/spec/template/metadata", len(workload.Pod.Annotations) > 0, v1alpha1.ChecksumAnnotation, e.Checksums))
 	}
 	for index, container := range workload.Pod.Containers {
 		env := fmt.Sprintf("/spec/template/spec/containers/%d/env", index)
@@ -122,7 +123,7 @@ func (e *Edit) stepsFor(container *objects.Container) []envStep {
 		}
 		all.Remove = append(all.Remove, change.Remove...)
 		for _, variable := range change.Set {
-			if !slices.ContainsFunc(all.Set, func(v *Variable) bool { return v.Name == variable.Name }) {
+			if !slices.ContainsFunc(all.Set, func(v *clients.Variable) bool { return v.Name == variable.Name }) {
 				all.Set = append(all.Set, variable)
 			}
 		}

@@ -1,4 +1,4 @@
-package settings
+package clients
 
 import (
 	"math"
@@ -45,7 +45,7 @@ func (s scalar) read(text string) ([]Figure, bool) {
 		figure.Quantity, figure.Value = MaxAttempts, min(value+1, chain.Max)
 	}
 	// A limit of 0 means "none" to some libraries and "at once" to others.
-	if !ok || figure.Value == 0 && s.quantity != backoffInitial && s.quantity != backoffMax {
+	if !ok || figure.Value == 0 && s.quantity != BackoffInitial && s.quantity != BackoffMax {
 		return nil, false
 	}
 	return []Figure{figure}, true
@@ -78,7 +78,7 @@ func (s scalar) advise(_ Figure, to int64) string { return "to " + s.write(to) }
 type conditions struct{ call *chain.Call }
 
 func (c conditions) read(text string) ([]Figure, bool) {
-	figure := Figure{Call: c.call, Quantity: repeats}
+	figure := Figure{Call: c.call, Quantity: Repeats}
 	if slices.ContainsFunc(strings.Split(text, ","), func(word string) bool {
 		word = strings.TrimSpace(word)
 		return word != "" && word != string(v1alpha1.FailureConnect)
