@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"io"
 	"log/slog"
@@ -16,6 +17,10 @@ import (
 // remainingHeader carries the milliseconds in which the caller needs its answer.
 const remainingHeader = "X-Remaining-Ms"
 
+// idHeader names one attempt in the logs of both ends, which together show a
+// caller that gave up while its callee still had time.
+const idHeader = "X-Request-Id"
+
 const maxBody = 1 << 20
 
 // serve runs a handler until the service's deadline, or the caller's if that is
@@ -28,6 +33,7 @@ func serve[In, Out any](deadline time.Duration, handle func(context.Context, *ht
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), limit)
 		defer cancel()
+		slog.Info("received", "id", r.Header.Get(idHeader), "deadlineMs", limit.Milliseconds())
 		var in In
 		if r.Method != http.MethodGet && json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&in) != nil {
 			http.Error(w, "the body is not the JSON expected", http.StatusBadRequest)
@@ -75,7 +81,11 @@ func (p *peer) send(ctx context.Context, reference string, r request, ask status
 	return p.do(ctx, reference, func(ctx context.Context) error { return p.sendOnce(ctx, r) }, ask)
 }
 
-func (p *peer) sendOnce(ctx context.Context, r request) error {
+func (p *peer) sendOnce(ctx context.Context, r request) (err error) {
+	id, started := rand.Text(), time.Now()
+	defer func() {
+		slog.Info("sent", "id", id, "waitedMs", time.Since(started).Milliseconds(), "gaveUp", err != nil && failureOf(err).condition == timeout)
+	}()
 	body, err := json.Marshal(r.body)
 	if err != nil {
 		return err
@@ -88,6 +98,7 @@ func (p *peer) sendOnce(ctx context.Context, r request) error {
 	if r.body == nil {
 		outgoing.Body = nil
 	}
+	outgoing.Header.Set(idHeader, id)
 	if p.keyHeader != "" && r.key != "" {
 		outgoing.Header.Set(p.keyHeader, r.key)
 	}

@@ -5,11 +5,14 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 )
 
@@ -19,8 +22,10 @@ var services = map[string]func(*environment) (http.Handler, error){
 
 func main() {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
-	slog.Error("stopped", "error", run(os.Args[1:]))
-	os.Exit(1)
+	if err := run(os.Args[1:]); err != nil {
+		slog.Error("stopped", "error", err)
+		os.Exit(1)
+	}
 }
 
 func run(args []string) error {
@@ -36,6 +41,21 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	return serveUntilStopped(listener, handler)
+}
+
+// serveUntilStopped finishes the requests under way after SIGTERM, since every
+// change of a budget restarts the pod. Their deadlines bound the wait.
+func serveUntilStopped(listener net.Listener, handler http.Handler) error {
+	stopped, release := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer release()
+	server, failed := &http.Server{Handler: handler, ReadTimeout: time.Minute}, make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
 	slog.Info("listening", "address", listener.Addr().String())
-	return (&http.Server{Handler: handler, ReadTimeout: time.Minute}).Serve(listener)
+	select {
+	case err := <-failed:
+		return err
+	case <-stopped.Done():
+		return server.Shutdown(context.Background())
+	}
 }
