@@ -51,7 +51,7 @@ func startChain(t *testing.T, b budget) *chain {
 	}
 	c := &chain{predicted: b.predict(t), database: newDatabase(t)}
 	c.scheme = start("scheme")
-	c.ledger = start("ledger", fmt.Sprintf("DATABASE_URL=%s pool_max_conns=%d", postgres.address(c.database.name), ledgerConnections))
+	c.ledger = start("ledger", fmt.Sprintf("DATABASE_URL=%s pool_max_conns=%d", postgres.Address(c.database.name), ledgerConnections))
 	c.payments = start("payments", "LEDGER_URL="+c.ledger.URL, "SCHEME_URL="+c.scheme.URL)
 	c.gateway = start("gateway", "PAYMENTS_URL="+c.payments.URL)
 	return c

@@ -3,10 +3,14 @@
 package proof
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -16,12 +20,24 @@ type database struct {
 	pool *pgxpool.Pool
 }
 
+var databases atomic.Int32
+
+func administer(sql string) error {
+	ctx := context.Background()
+	connection, err := pgx.Connect(ctx, postgres.Address("postgres"))
+	if err != nil {
+		return err
+	}
+	_, err = connection.Exec(ctx, sql)
+	return errors.Join(err, connection.Close(ctx))
+}
+
 func newDatabase(t *testing.T) (d database) {
 	t.Helper()
-	d.name = fmt.Sprintf("ledger%d", postgres.databases.Add(1))
-	must(t, postgres.administer("CREATE DATABASE "+d.name))
+	d.name = fmt.Sprintf("ledger%d", databases.Add(1))
+	must(t, administer("CREATE DATABASE "+d.name))
 	var err error
-	d.pool, err = pgxpool.New(t.Context(), postgres.address(d.name))
+	d.pool, err = pgxpool.New(t.Context(), postgres.Address(d.name))
 	must(t, err)
 	t.Cleanup(d.pool.Close)
 	d.run(t, read(t, referenceFolder, "schema.sql"))
@@ -54,5 +70,5 @@ func (d database) debitAttempts(t *testing.T) int {
 }
 
 func (d database) statementTimeouts() int {
-	return strings.Count(postgres.process.Log(), d.name+" ERROR:  canceling statement due to statement timeout")
+	return strings.Count(postgres.Process.Log(), d.name+" ERROR:  canceling statement due to statement timeout")
 }

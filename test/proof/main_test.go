@@ -19,7 +19,7 @@ import (
 // What all scenarios share. Each has a namespace and a database of its own.
 var (
 	plane           *controlplane.Plane
-	postgres        *postgresServer
+	postgres        *controlplane.Postgres
 	referenceBinary string
 )
 
@@ -39,7 +39,7 @@ func run(m *testing.M) (err error) {
 	if _, err := controlplane.Output(exec.Command("go", "build", "-C", referenceFolder, "-o", referenceBinary, ".")); err != nil {
 		return err
 	}
-	if postgres, err = startPostgres(); err != nil {
+	if postgres, err = plane.StartPostgres(); err != nil {
 		return err
 	}
 	defer stop(postgres)
