@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [proof, bench, real, dist]
+  build-tags: [proof, bench, real, dist, pods, upgrade]
 linters:
   default: standard
   enable:

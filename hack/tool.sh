@@ -41,6 +41,22 @@ from_conda() {
   found "$prefix/sbin"
 }
 
+# from_deb PACKAGE FOLDER unpacks a package into the cache. Installing it would start
+# a daemon. It has package lists of its own, since the machine's may be missing or old.
+from_deb() {
+  local prefix=$cache/deb-$1
+  if [ ! -e "$prefix/.complete" ]; then
+    command -v apt-get >/dev/null || return 0
+    say "Unpacking $1 from the system's package archive (once)"
+    local apt=(apt-get -qq -o "Dir::State::Lists=$prefix/apt/lists" -o "Dir::Cache=$prefix/apt" -o "APT::Sandbox::User=$(id -un)")
+    mkdir -p "$prefix/apt/lists/partial"
+    (cd "$prefix/apt" && "${apt[@]}" update && "${apt[@]}" download "$1" && dpkg-deb --extract "$1"_*.deb "$prefix") >&2
+    rm -r "$prefix/apt"
+    touch "$prefix/.complete"
+  fi
+  found "$prefix/$2"
+}
+
 # from_go PACKAGE VERSION
 from_go() {
   local folder=$cache/go-$program-$2
@@ -78,7 +94,11 @@ from_control_plane() {
 
 case $program in
 etcd | kube-apiserver | kubectl) from_control_plane; from_envtest ;;
-kube-controller-manager) from_control_plane; from_path; from_release ;;
+kube-controller-manager | kube-scheduler | kubelet) from_control_plane; from_path; from_release ;;
+containerd | ctr) from_deb containerd usr/bin; from_path ;;
+runc) from_deb runc usr/sbin; from_path ;;
+ptp) from_deb containernetworking-plugins usr/lib/cni; found /opt/cni/bin ;;
+ip) from_path; from_debian; from_deb iproute2 bin ;;
 setup-envtest) from_go sigs.k8s.io/controller-runtime/tools/setup-envtest v0.25.3 ;;
 helm) from_conda helm-4.2.0 kubernetes-helm=4.2.0; from_go helm.sh/helm/v4/cmd/helm v4.2.0 ;;
 golangci-lint) from_conda golangci-lint-2.12.2 golangci-lint=2.12.2; from_go github.com/golangci/golangci-lint/v2/cmd/golangci-lint v2.12.2 ;;

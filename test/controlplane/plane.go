@@ -1,5 +1,6 @@
 // Package controlplane runs a real etcd and kube-apiserver on loopback, for the
-// tests, the demo and the benchmarks. There is no kubelet, so pods stay Pending.
+// tests, the demo and the benchmarks. There is no kubelet, so pods stay Pending
+// unless a test brings a node of its own.
 package controlplane
 
 import (
@@ -45,7 +46,13 @@ type Options struct {
 	Audit bool
 	// WithoutCRD leaves the CRD to the test.
 	WithoutCRD bool
+	// ForPods serves at ServiceIP, where a pod looks for its API server, and gives
+	// pods their ServiceAccounts' tokens. The caller must own that address.
+	ForPods bool
 }
+
+// ServiceIP is the address of the Service "kubernetes", the first of its range.
+const ServiceIP = "10.0.0.1"
 
 // Start builds the program and starts a control plane.
 func Start(options Options) (_ *Plane, err error) {
@@ -95,6 +102,11 @@ func (p *Plane) configure(options Options) error {
 	// A folder of our own keeps the certificates across a restart.
 	server.CertDir = filepath.Join(p.Folder, "certificates")
 	server.Configure().Set("service-cluster-ip-range", "10.0.0.0/16").Set("shutdown-watch-termination-grace-period", "1s")
+	if options.ForPods {
+		server.Address, server.Port = ServiceIP, "443"
+		// This replaces envtest's list, which holds ServiceAccount. No controller runs that would lift a new node's taint.
+		server.Configure().Set("disable-admission-plugins", "TaintNodesByCondition").Set("advertise-address", ServiceIP)
+	}
 	if err := errors.Join(serverErr, etcdErr, kubectlErr, os.Mkdir(server.CertDir, 0o700)); err != nil || !options.Audit {
 		return err
 	}
@@ -143,11 +155,14 @@ func (p *Plane) Kubectl(stdin string, args ...string) (string, error) {
 }
 
 // StartControllerManager runs the controllers that turn workloads into pods.
-func (p *Plane) StartControllerManager() (*Process, error) {
+// A further --controllers argument adds to them.
+func (p *Plane) StartControllerManager(args ...string) (*Process, error) {
 	path, err := Tool("kube-controller-manager")
 	if err != nil {
 		return nil, err
 	}
-	return p.StartProcess(p.Command(path, "--kubeconfig="+p.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
-		"--controllers=deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller,clusterrole-aggregation-controller"))
+	return p.StartProcess(p.Command(path, append([]string{
+		"--kubeconfig=" + p.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500",
+		"--controllers=deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller,clusterrole-aggregation-controller",
+	}, args...)...))
 }
