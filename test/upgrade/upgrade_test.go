@@ -1,0 +1,73 @@
+//go:build upgrade
+
+// Package upgrade lets an earlier operator deliver, and this one take over.
+// An upgrade that changed a pod template would restart a whole cluster at once.
+package upgrade
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"timeoutbudget.dev/timeoutbudget/test/controlplane"
+)
+
+// earlierCommit is also named in .ci/run.
+const earlierCommit = "3a5ae7a"
+
+// No controller manager runs. Without pods no write waits for its turn, so any
+// that the operator wants to make shows at once.
+func TestUpgradeRestartsNothing(t *testing.T) {
+	plane, err := controlplane.Start(controlplane.Options{WithoutCRD: true})
+	must(t, err)
+	t.Cleanup(func() { must(t, plane.Stop()) })
+	c := cluster{plane}
+	all := scenarios(t)
+
+	checkout := checkOut(t, earlierCommit)
+	c.installCRD(t, checkout)
+	earlier := c.startOperator(t, func(args ...string) (*controlplane.Process, error) {
+		return c.StartProcess(c.Command(build(t, checkout), append([]string{"operator", "--health-probe-bind-address=0"}, args...)...))
+	})
+	c.deliver(t, first, all...)
+	c.kubectl(t, "", "set", "env", "--namespace=override", "deployment/core", "TB_DEADLINE_MS=3000")
+	c.deliver(t, second, all...)
+	earlier.awaitRest(t, c.budgets(t))
+	must(t, earlier.Stop())
+	before := c.snapshot(t)
+
+	c.installCRD(t, controlplane.Root())
+	// The second start meets whatever the first has stored.
+	for _, start := range []string{"first", "second"} {
+		current := c.startOperator(t, c.StartOperator)
+		current.awaitRest(t, c.budgets(t))
+		must(t, current.Stop())
+		if diff := cmp.Diff(before, c.snapshot(t)); diff != "" {
+			t.Fatalf("the %s start of the current operator changed (-before +after):\n%s", start, diff)
+		}
+	}
+
+	current := c.startOperator(t, c.StartOperator)
+	edited := []scenario{"env", "configmap", "clients", "kinds", "scopes"}
+	c.deliver(t, third, edited...)
+	current.awaitRest(t, c.budgets(t))
+	after := c.snapshot(t)
+	for _, s := range edited {
+		inScenario := func(key string, _ content) bool { return strings.HasPrefix(key, fmt.Sprint(s, "/")) }
+		maps.DeleteFunc(before, inScenario)
+		maps.DeleteFunc(after, inScenario)
+	}
+	if diff := cmp.Diff(before, after); diff != "" {
+		t.Errorf("the budgets that were not edited changed (-before +after):\n%s", diff)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
