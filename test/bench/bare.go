@@ -10,7 +10,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -67,20 +66,19 @@ func (r *replay) run(ctx context.Context, repo repository) (_ time.Duration, err
 
 func (r *replay) prepare(ctx context.Context, api client.Client) (writes []func() error, err error) {
 	var fresh v1alpha1.TimeoutBudgetList
-	if err := api.List(ctx, &fresh); err != nil {
+	var workloads appsv1.DeploymentList
+	if err := errors.Join(api.List(ctx, &fresh), api.List(ctx, &workloads)); err != nil {
 		return nil, err
 	}
-	for i := range r.workloads.Items {
-		workload := &r.workloads.Items[i]
-		env, err := json.Marshal(slices.DeleteFunc(workload.Spec.Template.Spec.Containers[0].Env, func(v corev1.EnvVar) bool { return !strings.HasPrefix(v.Name, "TB_") }))
+	for i := range workloads.Items { // Each list is in the order of its names.
+		workload := &workloads.Items[i]
+		patch, err := patchBetween(workload, &r.workloads.Items[i])
 		if err != nil {
 			return nil, err
 		}
-		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"template":{"spec":{"containers":[{"name":"app","env":%s}]}}}}`,
-			v1alpha1.RecordAnnotation, workload.Annotations[v1alpha1.RecordAnnotation], env)
-		writes = append(writes, func() error { return api.Patch(ctx, workload, client.RawPatch(types.StrategicMergePatchType, patch)) })
+		writes = append(writes, func() error { return api.Patch(ctx, workload, client.RawPatch(types.JSONPatchType, patch)) })
 	}
-	for i := range fresh.Items { // Both lists are in the order of their names.
+	for i := range fresh.Items {
 		budget := &fresh.Items[i]
 		budget.Status, budget.ManagedFields = r.budgets.Items[i].Status, nil
 		writes = append(writes, func() error { return api.Status().Update(ctx, budget) })
@@ -91,4 +89,24 @@ func (r *replay) prepare(ctx context.Context, api client.Client) (writes []func(
 		writes = append(writes, func() error { return api.Create(ctx, event) })
 	}
 	return writes, nil
+}
+
+// patchBetween returns a JSON patch like the operator's: it holds the version that
+// was read, adds each variable by its index, and sets the record.
+func patchBetween(fresh, delivered *appsv1.Deployment) ([]byte, error) {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	patch := []operation{
+		{"add", "/metadata/resourceVersion", fresh.ResourceVersion},
+		{"add", "/metadata/annotations", delivered.Annotations}, // The generated workloads have no others.
+	}
+	for i, variable := range delivered.Spec.Template.Spec.Containers[0].Env {
+		if strings.HasPrefix(variable.Name, "TB_") {
+			patch = append(patch, operation{"add", fmt.Sprint("/spec/template/spec/containers/0/env/", i), variable})
+		}
+	}
+	return json.Marshal(patch)
 }

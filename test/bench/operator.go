@@ -53,13 +53,10 @@ func withOperator(ctx context.Context, repo repository, work func(*operatorBench
 	return errors.Join(err, plane.Stop())
 }
 
-// benchOperator measures an operator that has come to rest.
+// benchOperator measures an operator while it rolls every workload, and once it has come to rest.
 func benchOperator(ctx context.Context, repo repository) error {
 	return withOperator(ctx, repo, func(b *operatorBench) error {
-		if _, err := b.converge(ctx); err != nil {
-			return err
-		}
-		for _, step := range []func(context.Context) error{b.rest, b.editRoutes, b.audit, b.restartAmongClutter} {
+		for _, step := range []func(context.Context) error{b.rollOut, b.rest, b.editRoutes, b.audit, b.restartAmongClutter} {
 			if err := step(ctx); err != nil {
 				return err
 			}
