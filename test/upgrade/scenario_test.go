@@ -92,16 +92,16 @@ var wantLine = regexp.MustCompile(`(?m)^# want (.+)$`)
 // deliver applies an edit, and waits until it has been seen and its want lines hold.
 func (c cluster) deliver(t *testing.T, e edit, scenarios ...scenario) {
 	t.Helper()
-	var manifests string
+	var manifests strings.Builder
 	var wanted []string
 	for _, s := range scenarios {
 		text := s.render(t, e)
-		manifests += text
+		manifests.WriteString(text)
 		for _, match := range wantLine.FindAllStringSubmatch(text, -1) {
 			wanted = append(wanted, fmt.Sprint(s, "/", match[1]))
 		}
 	}
-	c.kubectl(t, manifests, "apply", "--filename=-")
+	c.kubectl(t, manifests.String(), "apply", "--filename=-")
 	err := controlplane.Eventually(func() error {
 		for _, budget := range c.budgets(t) {
 			if budget.Status.ObservedGeneration != budget.Generation {
