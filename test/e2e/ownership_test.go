@@ -214,7 +214,7 @@ func TestRelease(t *testing.T) {
 	w.contains(w.release("", "pay", "--yes"), "is in Enforce mode")
 
 	w.kubectl("delete", "tb", "pay")
-	w.contains(w.release("", "pay", "--dry-run"), "/payments will restart", "container app loses TB_DEADLINE_MS, TB_LEDGER_DB_TIMEOUT_MS")
+	w.contains(w.release("", "pay", "--dry-run"), "/payments will restart", "container app loses TB_DEADLINE_MS, TB_LEDGER_DB_MAX_ATTEMPTS, TB_LEDGER_DB_TIMEOUT_MS")
 	w.contains(w.release("", "pay"), "nothing was changed")
 	w.contains(w.release("", "other", "--yes"), "no budget is named other")
 	w.awaitEnv("payments", "TB_DEADLINE_MS=9500")

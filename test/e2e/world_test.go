@@ -34,7 +34,8 @@ func newWorld(t *testing.T) *world {
 	w := newNamespace(t)
 	t.Cleanup(func() {
 		if w.stopOperator(); t.Failed() {
-			t.Logf("the operator's log:\n%s", w.log)
+			state, _ := w.try("", "get", "tb,deployments,pods", "-o", `custom-columns=KIND:kind,NAME:metadata.name,CONDITIONS:status.conditions[*].status,MESSAGES:status.conditions[*].message`)
+			t.Logf("what was left:\n%s\nthe operator's log:\n%s", state, w.log)
 		}
 	})
 	return w
