@@ -70,7 +70,7 @@ func compliance(result *evaluate.Result) metav1.Condition {
 	}
 	if finding := result.FirstError(); finding != nil {
 		return condition(v1alpha1.ConditionCompliant, metav1.ConditionFalse, finding.Rule.Name,
-			fmt.Sprintf("%s. The first is %s on %s; the report has each with its fix", tally, finding.Rule.Name, finding.Service))
+			fmt.Sprintf("%s. The first is %s on %s; the findings each have a fix", tally, finding.Rule.Name, finding.Service))
 	}
 	if finding := result.BlindSpot(); finding != nil {
 		return condition(v1alpha1.ConditionCompliant, metav1.ConditionUnknown, finding.Rule.Name, "No error was found, but "+finding.Message)

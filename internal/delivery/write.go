@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -75,7 +76,7 @@ func (c *Change) hasRecord() bool {
 		slices.ContainsFunc(c.Workloads, func(w WorkloadWrite) bool { return w.Edit.Workload.Annotations.Has(v1alpha1.RecordAnnotation) })
 }
 
-// write reports whether all of a change was written.
+// write reports whether all of a change was stored as it was sent. A mutating policy may have altered it.
 func (r *run) write(ctx context.Context, writer *writer, write Write, now time.Time) bool {
 	for _, configMap := range write.ConfigMaps {
 		if err := r.Cluster.ApplyConfigMap(ctx, configMap.Target, configMap.Edit); err != nil {
@@ -97,7 +98,21 @@ func (r *run) write(ctx context.Context, writer *writer, write Write, now time.T
 			r.noteDelivered(ref, patch.Edit.Record, now)
 		}
 	}
-	return whole
+	return whole && write.isStored(r.cache.Untracked)
+}
+
+// isStored reports whether new pods now get the limits that the change was meant to give them.
+func (c *Change) isStored(lookup objects.Lookup) bool {
+	for _, write := range c.ConfigMaps {
+		stored, _ := lookup.Get(write.Target.Ref).(*objects.ConfigMap)
+		if stored == nil || !maps.Equal(maps.Collect(stored.Data.All()), write.Edit.Data) {
+			return false
+		}
+	}
+	planned := c.after(lookup)
+	return !slices.ContainsFunc(c.Workloads, func(write WorkloadWrite) bool {
+		return slices.ContainsFunc(write.Targets, func(t *settings.Target) bool { return !t.Starting(lookup).Equal(t.Starting(planned)) })
+	})
 }
 
 func (r *run) noteDelivered(ref objects.Ref, record *settings.Record, now time.Time) {

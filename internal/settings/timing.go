@@ -18,6 +18,11 @@ type Timing struct {
 	Calls []CallTiming
 }
 
+// Equal reports whether two timings have the same limits.
+func (t Timing) Equal(other Timing) bool {
+	return t.Deadline == other.Deadline && slices.Equal(t.Calls, other.Calls)
+}
+
 // CallTiming is the limits of one call in one pod.
 type CallTiming struct {
 	// Timeout is the longest wait for one answer.

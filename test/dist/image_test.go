@@ -19,7 +19,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/test/controlplane"
 )
 
-// The image is pushed to a registry on loopback and read back by crane. It is not run in a pod.
+// The image is pushed to a registry on loopback and read back by crane.
 func TestImage(t *testing.T) {
 	dist, platform := t.TempDir(), "linux/"+runtime.GOARCH
 	t.Setenv("DOCKER_CONFIG", t.TempDir())

@@ -88,22 +88,30 @@ func (w *world) layerWrites() (all []int) {
 	return all
 }
 
+// generations counts the writes where the operator is killed. The audit log has no answer to a request whose client has gone.
+func (w *world) generations() (all []int64) {
+	for _, name := range layers {
+		all = append(all, w.deployment(name).Generation)
+	}
+	return all
+}
+
 // rollStepByStep lets one layer's pods start at a time, and fails if any other layer is written meanwhile.
 func (w *world) rollStepByStep(manifest string, order []string, between func()) {
 	w.Helper()
-	want := w.layerWrites()
+	want := w.generations()
 	w.apply(manifest)
 	for _, name := range order {
 		want[slices.Index(layers, name)]++
 		w.eventually(func() string {
-			if got := w.layerWrites(); !slices.Equal(got, want) {
+			if got := w.generations(); !slices.Equal(got, want) {
 				return fmt.Sprintf("at the turn of %s, the writes to %v are %v, want %v", name, layers, got, want)
 			}
 			return ""
 		})
 		between()
 		w.rest()
-		equal(w, "writes while "+name+" rolls", w.layerWrites(), want)
+		equal(w, "writes while "+name+" rolls", w.generations(), want)
 		if stored := w.await("pay", "Ready=True", "Injected=False"); name != order[len(order)-1] {
 			w.contains(message(stored, "Injected"), "waits for Deployment "+w.namespace+"/"+name, "has had the values since")
 		}
@@ -113,7 +121,7 @@ func (w *world) rollStepByStep(manifest string, order []string, between func()) 
 		between()
 	}
 	w.await("pay", "Injected=True")
-	equal(w, "writes", w.layerWrites(), want)
+	equal(w, "writes", w.generations(), want)
 }
 
 func TestChangesRollInASafeOrder(t *testing.T) {

@@ -740,7 +740,8 @@ spec:
                     expires:
                       description: |-
                         The last day on which it holds, in UTC, such as 2027-06-30. After it,
-                        check fails and Compliant turns False, while delivery goes on.
+                        check fails and Compliant turns False. The budget is still delivered as it
+                        is, but an edit that needs the waiver is not.
                       maxLength: 40
                       pattern: ^[2-9][0-9]{3}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-](0[0-9]|1[0-4]):[0-5][0-9]))?$
                       type: string
@@ -884,8 +885,9 @@ spec:
                       maxLength: 2048
                       type: string
                     message:
-                      description: What is wrong, with the numbers and where they
-                        come from.
+                      description: |-
+                        What is wrong, with the numbers and where they come from. Like the other
+                        texts of the status, it is broken into lines for kubectl describe.
                       maxLength: 2048
                       type: string
                     rule:
@@ -923,7 +925,7 @@ spec:
                 type: integer
               report:
                 description: |-
-                  The chain, its settings, the findings and the waivers, drawn for people to
+                  The chain, its settings and the waivers, drawn for people to
                   read. It says what it leaves out. Its layout may change.
                 items:
                   maxLength: 2048
