@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/test/controlplane"
 )
 
@@ -35,19 +36,22 @@ func TestARestoreOfEtcdIsNoticed(t *testing.T) {
 	backup, err := plane.BackUpEtcd()
 	w.must(err)
 
+	// An API server answers 410 to a watch from before its cache began, which would give
+	// the restore away. So the operator's versions are put well ahead, and the cache begins early.
+	for range 100 {
+		w.advanceRevision()
+	}
 	w.startOperator()
 	w.apply(audit("edited", "5s"), deployment("lacking"))
 	w.await("edited", "Compliant=True")
 	w.await("lacking", "Compliant=True")
-	var before int
-	for range 100 { // More than an API server writes when it starts.
-		before = w.advanceRevision()
-	}
+	before := w.advanceRevision()
 
 	// The operator sleeps until the revision has passed its own, so that no version looks wrong.
 	w.operator.Signal(syscall.SIGSTOP)
 	defer w.operator.Signal(syscall.SIGCONT)
 	w.must(plane.RestoreEtcd(backup))
+	w.must(controlplane.Eventually(func() error { return plane.Client.List(t.Context(), &v1alpha1.TimeoutBudgetList{}) }))
 	revision := w.advanceRevision()
 	if revision >= before {
 		t.Fatalf("the revision went from %d to %d, so nothing was restored", before, revision)
