@@ -15,8 +15,12 @@ func (p *Plane) BackUpEtcd() (backup string, err error) {
 }
 
 // RestoreEtcd starts etcd from a backup, so that its revision goes back, and restarts the API server.
-func (p *Plane) RestoreEtcd(backup string) error {
-	return p.withEtcdStopped(func(string) (string, error) { return backup, nil })
+// It calls whileDown when both are stopped.
+func (p *Plane) RestoreEtcd(backup string, whileDown func()) error {
+	return p.withEtcdStopped(func(string) (string, error) {
+		whileDown()
+		return backup, nil
+	})
 }
 
 // withEtcdStopped calls change with etcd's folder, and starts etcd in the one that it returns.

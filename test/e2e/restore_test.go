@@ -48,9 +48,9 @@ func TestARestoreOfEtcdIsNoticed(t *testing.T) {
 	before := w.advanceRevision()
 
 	// The operator sleeps until the revision has passed its own, so that no version looks wrong.
-	w.operator.Signal(syscall.SIGSTOP)
+	// It first sees its connections close, since a request on a dead one would make it list by chance.
 	defer w.operator.Signal(syscall.SIGCONT)
-	w.must(plane.RestoreEtcd(backup))
+	w.must(plane.RestoreEtcd(backup, func() { w.operator.Signal(syscall.SIGSTOP) }))
 	w.must(controlplane.Eventually(func() error { return plane.Client.List(t.Context(), &v1alpha1.TimeoutBudgetList{}) }))
 	revision := w.advanceRevision()
 	if revision >= before {
