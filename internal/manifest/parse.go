@@ -122,7 +122,7 @@ func (p *parser) other(objectType *objects.Type, node *yaml.Node) {
 	meta.File = p.file(node)
 	meta.File.NamespaceDefaulted = defaulted
 	if holder, ok := object.(interface{ SetUnknownFields([]string) }); ok && meta.Problem == "" {
-		holder.SetUnknownFields(unknownFields(child(node, "spec"), objectType.Layout, "spec", false))
+		holder.SetUnknownFields(unknownFields("spec", child(node, "spec"), objectType.Layout, false))
 	}
 	if repeated := p.encoder.repeated; len(repeated) > 0 {
 		meta.Problem = fmt.Sprintf("at line %d, %s", p.document.offset+repeated[0].line, repeated[0].cause)

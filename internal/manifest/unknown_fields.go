@@ -12,24 +12,27 @@ import (
 // limitName matches the names of timeout and retry settings, and likely slips in them.
 var limitName = regexp.MustCompile(`(?i)timeout|retr[yi]|attempt|backoff|^(t[ime]{2,4}[out]{2,4}s?|re[tri]{1,3}(y|e?s)|(backend)?request)$`)
 
-// unknownFields returns the paths of the keys under a node that the layout lacks and that look
-// like timeout or retry settings. Inside such a setting, every key that it lacks counts.
-func unknownFields(node *yaml.Node, layout objects.Shape, path string, inSetting bool) (paths []string) {
+// unknownFields returns the keys under a node that the layout lacks and that look like timeout
+// or retry settings. Inside such a setting, every key that it lacks counts. The paths start with name.
+func unknownFields(name string, node *yaml.Node, layout objects.Shape, inSetting bool) (paths []string) {
 	if node == nil || layout == nil {
 		return nil
 	}
 	if node = resolve(node); node.Kind == yaml.SequenceNode {
 		for i, item := range node.Content {
-			paths = append(paths, unknownFields(item, layout, path+"["+strconv.Itoa(i)+"]", inSetting)...)
+			for _, path := range unknownFields("", item, layout, inSetting) {
+				paths = append(paths, name+"["+strconv.Itoa(i)+"]"+path)
+			}
 		}
-		return paths
 	}
 	for key, value := range fields(node) {
 		inner, known := layout[key.Value]
-		if inner != nil {
-			paths = append(paths, unknownFields(value, inner, path+"."+key.Value, inSetting || limitName.MatchString(key.Value))...)
-		} else if !known && (inSetting || limitName.MatchString(key.Value)) {
-			paths = append(paths, path+"."+key.Value)
+		isSetting := (!known || inner != nil) && (inSetting || limitName.MatchString(key.Value))
+		if !known && isSetting {
+			paths = append(paths, name+"."+key.Value)
+		}
+		for _, path := range unknownFields(key.Value, value, inner, isSetting) {
+			paths = append(paths, name+"."+path)
 		}
 	}
 	return paths

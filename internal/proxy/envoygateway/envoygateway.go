@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
@@ -25,7 +26,7 @@ const (
 
 var (
 	controlPlane = objects.Label{Name: "control-plane", Value: "envoy-gateway"}
-	release      = &reader.Release{Name: name, Flag: "envoy-gateway-version", Latest: "1.9", Example: "1.5"}
+	release      = &reader.Release{Name: name, Flag: "envoy-gateway-version", Latest: version.MajorMinor(1, 9), Example: "1.5"}
 )
 
 // Proxy is Envoy Gateway.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
@@ -19,7 +20,7 @@ const (
 var (
 	istiodLabel = objects.Label{Name: "app", Value: "istiod"}
 	istiodKey   = istiodLabel.Key()
-	release     = &reader.Release{Name: "Istio", Flag: "istio-version", Latest: "1.31", Example: "1.23"}
+	release     = &reader.Release{Name: "Istio", Flag: "istio-version", Latest: version.MajorMinor(1, 31), Example: "1.23"}
 )
 
 // controlPlane is one revision of Istio, with its mesh-wide settings.

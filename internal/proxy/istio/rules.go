@@ -48,9 +48,9 @@ func (w *ruleWalk) follow(service *virtualService, root *ruleRef) bool {
 		rule, spec := ruleRef{service, index, root}, &service.Rules[index]
 		if w.gateway != meshGateway {
 			w.tried = append(w.tried, spec.Backends...)
-		}
-		if w.gateway != meshGateway && !w.mayLeadToCallee(spec) {
-			continue
+			if !w.mayLeadToCallee(spec) {
+				continue
+			}
 		}
 		fits := w.fit(spec)
 		if fits != reader.Never {

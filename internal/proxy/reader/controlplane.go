@@ -1,7 +1,7 @@
 package reader
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -14,15 +14,17 @@ type Release struct {
 	// Name is the proxy's, and Flag gives its version where the control plane is not visible.
 	Name, Flag string
 	// Latest is assumed where nothing shows a version. Example is for the flag's help.
-	Latest, Example string
+	Latest  *version.Version
+	Example string
 }
+
+const latestPatch = 999
 
 // Version is a version of a proxy's control plane.
 type Version struct{ *version.Version }
 
 // parseVersion returns nil for text that is no version. A patch that is left out counts as the latest.
 func parseVersion(text string) *version.Version {
-	const latestPatch = 999
 	parsed, err := version.ParseGeneric(text)
 	if err == nil && len(parsed.Components()) == 2 {
 		return parsed.WithPatch(latestPatch)
@@ -33,7 +35,9 @@ func parseVersion(text string) *version.Version {
 // Before reports whether the version is older than major.minor.
 func (v Version) Before(major, minor uint) bool { return v.LessThan(version.MajorMinor(major, minor)) }
 
-func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major(), v.Minor()) }
+func (v Version) String() string {
+	return strconv.FormatUint(uint64(v.Major()), 10) + "." + strconv.FormatUint(uint64(v.Minor()), 10)
+}
 
 // imageVersion returns the version in the tag of a control plane's first container, or nil.
 func imageVersion(workload *objects.Workload) *version.Version {
@@ -62,11 +66,12 @@ func (c *Context) Version(release *Release, plane *objects.Workload) Version {
 	if seen := imageVersion(plane); seen != nil {
 		return Version{seen}
 	}
-	if given := c.Versions[release.Flag]; given != "" && parseVersion(given) != nil {
-		return Version{parseVersion(given)}
+	if given := parseVersion(c.Versions[release.Flag]); given != nil {
+		return Version{given}
 	}
-	c.Notes.Assume("%s %s is assumed, since no control plane shows its version: name another with --%s", release.Name, release.Latest, release.Flag)
-	return Version{parseVersion(release.Latest)}
+	latest := Version{release.Latest.WithPatch(latestPatch)}
+	c.Notes.Assume("%s %s is assumed, since no control plane shows its version: name another with --%s", release.Name, latest, release.Flag)
+	return latest
 }
 
 // FlagValue returns the value of a command-line flag, written with = or with a space.
