@@ -135,8 +135,7 @@ func shapeOf(t reflect.Type) Shape {
 		return nil
 	}
 	shape := Shape{}
-	for i := range t.NumField() {
-		field := t.Field(i)
+	for field := range t.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" && field.Anonymous {
 			maps.Copy(shape, shapeOf(field.Type))
 		} else if name != "-" {

@@ -9,12 +9,14 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
-// The terms of Read, which readers share.
-type (
-	Call     = reader.Call
-	Endpoint = reader.Endpoint
-	Note     = reader.Note
-)
+// Call is what Read takes.
+type Call = reader.Call
+
+// Endpoint is one end of a Call.
+type Endpoint = reader.Endpoint
+
+// Note is a part of a Reading.
+type Note = reader.Note
 
 // Options holds what cannot always be seen in the objects.
 type Options struct {

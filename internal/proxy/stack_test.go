@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -74,12 +75,12 @@ func TestProxiesStackToAnyDepth(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			text := test.other + "\n"
+			text := bytes.NewBufferString(test.other + "\n")
 			for _, line := range test.relays {
 				words := strings.Fields(line)
-				text += fmt.Sprintf("---\n{apiVersion: example.com/v1, kind: Relay, metadata: {name: %s}, spec: {from: %s, to: %s}}\n", words[0], words[1], words[2])
+				fmt.Fprintf(text, "---\n{apiVersion: example.com/v1, kind: Relay, metadata: {name: %s}, spec: {from: %s, to: %s}}\n", words[0], words[1], words[2])
 			}
-			input, err := (&manifest.Loader{Types: set.Types, Namespace: "shop", Stdin: strings.NewReader(text)}).Load("-")
+			input, err := (&manifest.Loader{Types: set.Types, Namespace: "shop", Stdin: text}).Load("-")
 			if err != nil {
 				t.Fatal(err)
 			}
