@@ -28,7 +28,7 @@ func newMirror(t *testing.T, handler http.HandlerFunc) (*Mirror, *source) {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	m, err := New(&rest.Config{Host: server.URL}, []*objects.Type{objects.TypeOf("", "ConfigMap")}, Options{})
+	m, err := New(&rest.Config{Host: server.URL}, []*objects.Type{objects.CoreTypes(nil).Get(objects.KindConfigMap)}, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -113,7 +113,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 func TestASyntaxErrorQuotesNothing(t *testing.T) {
 	for _, value := range []string{"*hunter2", "[a, *hunter2]", "*hunter2!", "@hunter2", "%hunter2", "!hunter2!x y", "|hunter2", `"\hunter2"`, "a: hunter2"} {
 		input := "kind: Deployment\n# was: *hunter2\nenv:\n- name: PASSWORD\n  value: " + value + "\n"
-		_, err := (&Loader{Stdin: strings.NewReader(input)}).Load("-")
+		_, err := load(input)
 		if err == nil || strings.Contains(err.Error(), "hunter") || !strings.Contains(err.Error(), "not valid YAML") {
 			t.Errorf("%s: got %v, want a syntax error without the value", value, err)
 		} else if strings.Contains(value, "*") && !strings.Contains(err.Error(), ":5: ") {
