@@ -12,6 +12,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
+	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
 // writeAll makes the plan's writes, but for those that rely on one that was not made.
