@@ -14,8 +14,8 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/delivery"
-	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 const (
@@ -36,7 +36,7 @@ func (r *reconciler) event(ctx context.Context, budget *v1alpha1.TimeoutBudget, 
 		ObjectMeta: metav1.ObjectMeta{Namespace: budget.Namespace, Name: fmt.Sprintf("%s.%x", strings.TrimRight(budget.Name[:min(len(budget.Name), 200)], "-."), now.UnixNano())},
 		Regarding:  corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind, Namespace: budget.Namespace, Name: budget.Name, UID: budget.UID},
 		EventTime:  metav1.NewMicroTime(now), ReportingController: v1alpha1.FieldManager, ReportingInstance: v1alpha1.FieldManager,
-		Action: "Reconcile", Type: kind, Reason: reason, Note: report.Truncate(report.Unwrapped(note), maxNote),
+		Action: "Reconcile", Type: kind, Reason: reason, Note: textfmt.Truncate(textfmt.Unwrapped(note), maxNote),
 	})
 	if err != nil { // The status tells the same, so it is not worth another reconcile.
 		log.FromContext(ctx).Error(err, "Cannot record an Event", "reason", reason)

@@ -15,6 +15,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // newStatus computes the whole status. The same state gives the same value, so at rest nothing is written.
@@ -34,7 +35,8 @@ func newStatus(result *evaluate.Result, holds []delivery.Hold) v1alpha1.Status {
 	}
 	for _, finding := range result.Findings[:min(len(result.Findings), v1alpha1.MaxFindings)] {
 		status.Findings = append(status.Findings, v1alpha1.Finding{
-			Rule: finding.Rule.Name, Severity: string(finding.Severity), Service: finding.Service, Message: report.StatusText(finding.Message), Fix: report.StatusText(finding.Fix()),
+			Rule: finding.Rule.Name, Severity: string(finding.Severity), Service: finding.Service,
+			Message: textfmt.StatusText(finding.Message), Fix: textfmt.StatusText(finding.Fix()),
 		})
 	}
 	ready, stalled := readiness(result)
@@ -46,7 +48,7 @@ func newStatus(result *evaluate.Result, holds []delivery.Hold) v1alpha1.Status {
 }
 
 func condition(kind string, status metav1.ConditionStatus, reason, message string) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: status, Reason: reason, Message: report.StatusText(message)}
+	return metav1.Condition{Type: kind, Status: status, Reason: reason, Message: textfmt.StatusText(message)}
 }
 
 func readiness(result *evaluate.Result) (ready, stalled metav1.Condition) {
@@ -58,9 +60,11 @@ func readiness(result *evaluate.Result) (ready, stalled metav1.Condition) {
 	}
 	reason, message := v1alpha1.ReasonSpecValid, "The declared chain has no error"
 	if waiver := delivery.LateWaiver(result); waiver != nil {
-		reason, message = string(delivery.WaiverExpired), "The declared chain needs its waiver of "+waiver.Subject()+", which had expired before this version of it"
+		reason = string(delivery.WaiverExpired)
+		message = "The declared chain needs its waiver of " + waiver.Subject() + ", which had expired before this version of it"
 	}
-	return condition(v1alpha1.ConditionReady, metav1.ConditionTrue, reason, message), condition(v1alpha1.ConditionStalled, metav1.ConditionFalse, reason, message)
+	return condition(v1alpha1.ConditionReady, metav1.ConditionTrue, reason, message),
+		condition(v1alpha1.ConditionStalled, metav1.ConditionFalse, reason, message)
 }
 
 func compliance(result *evaluate.Result) metav1.Condition {
@@ -68,21 +72,23 @@ func compliance(result *evaluate.Result) metav1.Condition {
 	if more := len(result.Findings) - v1alpha1.MaxFindings; more > 0 {
 		tally += fmt.Sprintf(" (%d are left out of the list)", more)
 	}
-	if finding := result.FirstError(); finding != nil {
-		return condition(v1alpha1.ConditionCompliant, metav1.ConditionFalse, finding.Rule.Name,
+	switch status, finding := result.Compliance(); status {
+	case metav1.ConditionFalse:
+		return condition(v1alpha1.ConditionCompliant, status, finding.Rule.Name,
 			fmt.Sprintf("%s. The first is %s on %s; the findings each have a fix", tally, finding.Rule.Name, finding.Service))
+	case metav1.ConditionUnknown:
+		return condition(v1alpha1.ConditionCompliant, status, finding.Rule.Name, "No error was found, but "+finding.Message)
+	default:
+		return condition(v1alpha1.ConditionCompliant, status, "NoErrors", "With what is in force: "+tally)
 	}
-	if finding := result.BlindSpot(); finding != nil {
-		return condition(v1alpha1.ConditionCompliant, metav1.ConditionUnknown, finding.Rule.Name, "No error was found, but "+finding.Message)
-	}
-	return condition(v1alpha1.ConditionCompliant, metav1.ConditionTrue, "NoErrors", "With what is in force: "+tally)
 }
 
 // writeStatus writes a status that differs, and records Events for what changed.
 func (r *reconciler) writeStatus(ctx context.Context, budget *v1alpha1.TimeoutBudget, status v1alpha1.Status) error {
 	before := budget.Status
 	cached := status
-	if cached.Report = digestOf(status.Report); equality.Semantic.DeepEqual(before, cached) {
+	cached.Report = digestOf(status.Report)
+	if equality.Semantic.DeepEqual(before, cached) {
 		return nil
 	}
 	budget.Status = status

@@ -14,7 +14,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/spectest"
 )
 
-var update = flag.Bool("update", false, "rewrite testdata/derived.txt; a change there restarts users' pods")
+var updatePins = flag.Bool("update-pins", false, "rewrite testdata/derived.txt; a change there restarts users' pods")
 
 func timeouts(graph *chain.Graph) string {
 	var words []string
@@ -55,7 +55,7 @@ func TestDerivedTimeoutsNeverChange(t *testing.T) {
 		}
 	}
 	const pinned = "testdata/derived.txt"
-	if *update {
+	if *updatePins {
 		if err := os.WriteFile(pinned, []byte(got.String()), 0o600); err != nil {
 			t.Fatal(err)
 		}

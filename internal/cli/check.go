@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,9 +8,6 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 )
-
-// writer is one output format.
-type writer[T any] func(io.Writer, T) error
 
 func newCheck() *cobra.Command {
 	command := &cobra.Command{
@@ -25,24 +21,27 @@ too), and 2 if the input cannot be read or holds no budget.`,
   kustomize build overlays/prod | timeoutbudget check -o sarif -
   timeoutbudget check --cluster -A`,
 	}
-	var flags judgeFlags
+	var flags inputFlags
 	flags.addTo(command)
 	output := addOutputFlag(command, "text", "json", "sarif", "junit", "github")
-	strict := command.Flags().Bool("strict", false, "fail on warnings too")
+	var gate evaluate.Gate
+	command.Flags().BoolVar(&gate.Strict, "strict", false, "fail on warnings too")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		in, err := flags.loadBudgets(command, paths)
 		if err != nil {
 			return err
 		}
-		budgets, err := judge(command, in, evaluate.Options{Proxies: flags.proxies, Now: time.Now()}, report.NewBudgetDocument)
+		budgets, err := evaluateAll(command, in, evaluate.Options{Proxies: flags.proxies, Now: time.Now()}, report.NewBudgetDocument)
 		if err != nil {
 			return err
 		}
 		document := report.NewDocument(budgets)
-		document.Strict, document.Version = *strict, Version()
-		out := command.OutOrStdout()
-		writers := map[string]writer[*report.Document]{"text": paletteFor(out).Text, "json": report.JSON, "sarif": report.SARIF, "junit": report.JUnit, "github": report.GitHub}
-		if err := writers[output.value](out, document); err != nil {
+		document.Gate = gate
+		document.Version = Version()
+		formats := map[string]format[*report.Document]{
+			"text": paletteFor(command.OutOrStdout()).Text, "json": report.JSON, "sarif": report.SARIF, "junit": report.JUnit, "github": report.GitHub,
+		}
+		if err := formats[output.value].print(command, document); err != nil {
 			return err
 		}
 		if document.Failed() {

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // The exit codes.
@@ -35,10 +37,7 @@ func Version() string {
 	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
-	if version == "" {
-		return "devel"
-	}
-	return version
+	return cmp.Or(version, "devel")
 }
 
 // Main runs the program with the process's arguments, and returns its exit code.
@@ -52,7 +51,7 @@ func Main(ctx context.Context) int {
 		return exitFindings
 	}
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(root.ErrOrStderr(), "error:", report.OneLine(strings.TrimSpace(line)))
+		fmt.Fprintln(root.ErrOrStderr(), "error:", textfmt.OneLine(strings.TrimSpace(line)))
 	}
 	return exitTrouble
 }
@@ -74,14 +73,7 @@ a write, including what meshes and gateways do by default.`,
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
-	root.AddCommand(
-		newCheck(),
-		newExplain(),
-		newDiscover(),
-		newRules(),
-		newRelease(),
-		newOperator(),
-	)
+	root.AddCommand(newCheck(), newExplain(), newDiscover(), newRules(), newRelease(), newOperator())
 	return root
 }
 

@@ -14,7 +14,10 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/cli"
 )
 
-var update = flag.Bool("update", false, "rewrite the expected output in the scenarios")
+var (
+	update     = flag.Bool("update", false, "rewrite the expected output in the scenarios, except in testdata/pins")
+	updatePins = flag.Bool("update-pins", false, "rewrite the expected output in testdata/pins; a change there restarts users' pods")
+)
 
 func TestMain(m *testing.M) {
 	run := func() { os.Exit(cli.Main(context.Background())) }
@@ -36,8 +39,12 @@ func TestScenarios(t *testing.T) {
 	}
 	for _, folder := range slices.Compact(scenarios) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
+			rewrite := *update
+			if filepath.Base(folder) == "pins" {
+				rewrite = *updatePins
+			}
 			testscript.Run(t, testscript.Params{
-				Dir: folder, UpdateScripts: *update, RequireExplicitExec: true,
+				Dir: folder, UpdateScripts: rewrite, RequireExplicitExec: true,
 				Setup: func(env *testscript.Env) error {
 					env.Setenv("EXAMPLES", examples)
 					return nil

@@ -11,7 +11,6 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/discover"
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
 func newDiscover() *cobra.Command {
@@ -27,7 +26,7 @@ person must confirm. Give check the manifests too, since the routes are in those
   timeoutbudget discover deploy/ | timeoutbudget check - deploy/
   timeoutbudget discover --cluster -n shop | timeoutbudget check - --cluster`,
 	}
-	var flags judgeFlags
+	var flags inputFlags
 	flags.addTo(command)
 	budget := command.Flags().Duration("budget", 20*time.Second, "the end-to-end limit of each draft")
 	command.RunE = func(command *cobra.Command, paths []string) error {
@@ -35,7 +34,7 @@ person must confirm. Give check the manifests too, since the routes are in those
 		if limit < chain.MinTimeout || limit > chain.MaxTimeout || *budget%time.Millisecond != 0 {
 			return fmt.Errorf("--budget must be whole milliseconds, from %s to %s", chain.MinTimeout, chain.MaxTimeout)
 		}
-		if flags.cluster && len(paths)+len(flags.files) > 0 {
+		if flags.cluster && len(paths)+len(flags.paths) > 0 {
 			return errors.New("discover reads files or --cluster, and not both")
 		}
 		flags.withoutBudgets = true
@@ -43,12 +42,12 @@ person must confirm. Give check the manifests too, since the routes are in those
 		if err != nil {
 			return err
 		}
-		result := discover.Discover(listable{in.lookup, in.store}, discover.Options{Budget: limit, Namespace: in.namespace, Proxy: flags.proxies})
+		result := discover.Discover(in, discover.Options{Budget: limit, Namespace: in.namespace, Proxy: flags.proxies})
 		if err := in.err(); err != nil {
 			return err
 		}
 		if result.Drafts() == 0 {
-			cause := fmt.Sprintf("no entry point in %s: it takes a route, an exposed Service, or a workload with the address of another Service", flags.describe(paths, in))
+			cause := fmt.Sprintf("no entry point in %s: it takes a route, an exposed Service, or a workload with the address of another Service", flags.describe(in))
 			return errors.New(strings.Join(append([]string{cause}, result.Unreadable...), "\n"))
 		}
 		_, err = io.WriteString(command.OutOrStdout(), result.YAML())
@@ -56,11 +55,3 @@ person must confirm. Give check the manifests too, since the routes are in those
 	}
 	return command
 }
-
-// listable lists from the store, and looks up through what fetches a ConfigMap's data.
-type listable struct {
-	objects.Lookup
-	store *objects.Store
-}
-
-func (l listable) All(kind objects.Kind) []objects.Object { return l.store.All(kind) }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/report/html"
 )
 
 func newExplain() *cobra.Command {
@@ -24,7 +24,7 @@ that an auditor can file. Findings do not change the exit code; use check for th
 		Example: `  timeoutbudget explain examples/payment
   timeoutbudget explain --cluster -n payments -o html > audit.html`,
 	}
-	var flags judgeFlags
+	var flags inputFlags
 	flags.addTo(command)
 	output := addOutputFlag(command, "text", "html", "mermaid")
 	name := command.Flags().String("name", "", "show only the budgets with this name")
@@ -37,27 +37,28 @@ that an auditor can file. Findings do not change the exit code; use check for th
 		if len(in.budgets) == 0 {
 			return fmt.Errorf("no TimeoutBudget is named %q", *name)
 		}
-		results := &report.Report{Version: Version(), Time: time.Now(), Input: flags.origin(paths)}
-		results.Budgets, err = judge(command, in, evaluate.Options{Proxies: flags.proxies, Now: results.Time}, func(whole report.Budget) report.Budget { return whole })
+		results := &report.Report{Version: Version(), Time: time.Now(), Input: flags.origin()}
+		options := evaluate.Options{Proxies: flags.proxies, Now: results.Time}
+		results.Budgets, err = evaluateAll(command, in, options, func(whole report.Budget) report.Budget { return whole })
 		if err != nil {
 			return err
 		}
-		writers := map[string]writer[*report.Report]{"text": report.Explain, "html": report.HTML, "mermaid": report.Mermaid}
-		return writers[output.value](command.OutOrStdout(), results)
+		formats := map[string]format[*report.Report]{"text": report.Explain, "html": html.Write, "mermaid": report.Mermaid}
+		return formats[output.value].print(command, results)
 	}
 	return command
 }
 
 // origin names the files and the cluster that were read, for a page that is kept.
-func (f *inputFlags) origin(paths []string) string {
-	paths = slices.Concat(paths, f.files)
+func (f *inputFlags) origin() string {
+	paths := slices.Clone(f.paths)
 	if i := slices.Index(paths, "-"); i >= 0 {
 		paths[i] = "standard input"
 	}
 	if f.cluster {
 		paths = append(paths, f.kubeconfig.describe())
 	}
-	return cmp.Or(strings.Join(paths, ", "), "standard input")
+	return strings.Join(paths, ", ")
 }
 
 // describe names the cluster by its host alone, since an address can hold a password.

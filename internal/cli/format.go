@@ -1,12 +1,22 @@
 package cli
 
 import (
+	"bufio"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
+
+// format is one way to write a command's result.
+type format[T any] func(*bufio.Writer, T)
+
+func (f format[T]) print(command *cobra.Command, result T) error {
+	out := bufio.NewWriter(command.OutOrStdout())
+	f(out, result)
+	return out.Flush()
+}
 
 // choice is a flag that takes one of some words. The first is the default.
 type choice struct {

@@ -18,25 +18,28 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/cluster"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
-	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
-// inputFlags says where budgets and objects come from.
+// inputFlags says where budgets and objects come from, and which proxies they are for.
 type inputFlags struct {
-	files         []string
+	// paths are those of -f, and after load the arguments too.
+	paths         []string
 	namespace     string
 	cluster       bool
 	allNamespaces bool
 	kubeconfig    kubeconfig
+	proxies       proxy.Options
 	// withoutBudgets is for a command that needs no permission to list them.
 	withoutBudgets bool
 }
 
 // input is what a command works on.
 type input struct {
-	lookup objects.Lookup
-	// store is what lookup answers from.
+	objects.Lookup
+	// store is what Lookup answers from, but for the data of a cluster's ConfigMaps.
 	store *objects.Store
 	// namespace is the one that was asked for in a cluster, or empty for all that were read.
 	namespace string
@@ -47,56 +50,60 @@ type input struct {
 
 func (f *inputFlags) addTo(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVarP(&f.files, "filename", "f", nil, "a file or folder, as an argument would be")
+	flags.StringArrayVarP(&f.paths, "filename", "f", nil, "a file or folder, as an argument would be")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of objects that name none; with --cluster, also where to look (default \"default\", or the context's)")
 	flags.BoolVar(&f.cluster, "cluster", false, "read the cluster, without changing it; budgets come from the files if any are given")
 	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "with --cluster, look in every namespace")
 	f.kubeconfig.addFlags(flags)
+	addProxyFlags(flags, &f.proxies)
 }
 
 // load reads files, the cluster, or budgets from files and the rest from the cluster.
-func (f *inputFlags) load(command *cobra.Command, paths []string) (*input, error) {
-	paths = slices.Concat(paths, f.files)
+func (f *inputFlags) load(command *cobra.Command, args []string) (*input, error) {
+	f.paths = slices.Concat(args, f.paths)
 	if f.namespace != "" && len(validation.IsDNS1123Label(f.namespace)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a namespace", f.namespace)
 	}
-	progress := startProgress(command.ErrOrStderr())
-	defer progress.stop()
 	if f.cluster {
-		return f.loadCluster(command, paths, progress)
+		return f.loadCluster(command)
 	}
 	if f.allNamespaces || f.kubeconfig.overrides.CurrentContext != "" {
 		return nil, errors.New("-A and --context apply only with --cluster")
 	}
-	if len(paths) == 0 {
+	if len(f.paths) == 0 {
 		if isTerminal(command.InOrStdin()) {
 			return nil, errors.New("nothing to read: give files, folders, - for standard input, or --cluster")
 		}
-		paths = []string{"-"}
+		f.paths = []string{"-"}
 	}
-	files, err := loadFiles(command, paths, f.namespace, progress)
+	files, err := f.loadFiles(command, f.namespace)
 	if err != nil {
 		return nil, err
 	}
-	return &input{lookup: files, store: files.Store, budgets: files.Budgets}, nil
+	return &input{Lookup: files, store: files.Store, budgets: files.Budgets}, nil
 }
 
-func loadFiles(command *cobra.Command, paths []string, namespace string, progress *progress) (*manifest.Input, error) {
+func (f *inputFlags) loadFiles(command *cobra.Command, namespace string) (*manifest.Input, error) {
+	sources, err := manifest.Paths(f.paths, command.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
 	var read atomic.Int64
 	grow := sync.OnceFunc(func() { setHeapGrowth(largeInputGrowth) })
-	loader := &manifest.Loader{Types: all.Proxies.Types, Namespace: namespace, Stdin: command.InOrStdin(), OnRead: func(documents int) {
+	loader := &manifest.Loader{Types: all.Proxies.Types, Namespace: namespace, OnRead: func(documents int) {
 		if read.Add(int64(documents)) > largeInput {
 			grow()
 		}
 	}}
-	progress.show(func() string { return fmt.Sprintf("Reading: %d documents", read.Load()) })
-	files, err := loader.Load(paths...)
+	stop := showProgress(command.ErrOrStderr(), func() string { return fmt.Sprintf("Reading: %d documents", read.Load()) })
+	files, err := loader.Load(sources...)
+	stop()
 	if err != nil {
 		return nil, err
 	}
 	const maxShown = 5
 	for _, skipped := range files.Skipped[:min(len(files.Skipped), maxShown)] {
-		fmt.Fprintf(command.ErrOrStderr(), "warning: a %s was skipped: %s\n", skipped.Kind, report.OneLine(skipped.Error.Error()))
+		fmt.Fprintf(command.ErrOrStderr(), "warning: a %s was skipped: %s\n", skipped.Kind, textfmt.OneLine(skipped.Error.Error()))
 	}
 	if more := len(files.Skipped) - maxShown; more > 0 {
 		fmt.Fprintf(command.ErrOrStderr(), "warning: %d more were skipped\n", more)
@@ -104,7 +111,7 @@ func loadFiles(command *cobra.Command, paths []string, namespace string, progres
 	return files, nil
 }
 
-func (f *inputFlags) loadCluster(command *cobra.Command, paths []string, progress *progress) (*input, error) {
+func (f *inputFlags) loadCluster(command *cobra.Command) (*input, error) {
 	mirror, contextNamespace, err := f.kubeconfig.connect()
 	if err != nil {
 		return nil, err
@@ -114,27 +121,31 @@ func (f *inputFlags) loadCluster(command *cobra.Command, paths []string, progres
 	if !f.allNamespaces {
 		in.namespace = namespace
 	}
-	if len(paths) > 0 {
-		files, err := loadFiles(command, paths, namespace, progress)
+	if len(f.paths) > 0 {
+		files, err := f.loadFiles(command, namespace)
 		if err != nil {
 			return nil, err
 		}
 		in.budgets = files.Budgets
 	}
-	progress.show(func() string { return "Reading the cluster" })
-	if err := in.addBudgets(command.Context(), mirror, len(paths) == 0 && !f.withoutBudgets); err != nil {
+	stop := showProgress(command.ErrOrStderr(), func() string { return "Reading the cluster" })
+	defer stop()
+	if err := in.addBudgets(command.Context(), mirror, len(f.paths) == 0 && !f.withoutBudgets); err != nil {
 		return nil, err
 	}
 	if err := mirror.Load(command.Context(), in.namespaces(namespace)); err != nil {
 		return nil, err
 	}
-	in.lookup = mirror.RetryingLookup(command.Context())
+	in.Lookup = mirror.RetryingLookup(command.Context())
 	return in, nil
 }
 
+// All implements discover.Source.
+func (in *input) All(kind objects.Kind) []objects.Object { return in.store.All(kind) }
+
 // err returns the failure of a read since load, after which no result may be shown.
 func (in *input) err() error {
-	if live, ok := in.lookup.(*cluster.Lookup); ok {
+	if live, ok := in.Lookup.(*cluster.Lookup); ok {
 		return live.Err()
 	}
 	return nil
@@ -142,10 +153,7 @@ func (in *input) err() error {
 
 // addBudgets reads the cluster's budgets: to judge, or only to know what they want.
 func (in *input) addBudgets(ctx context.Context, mirror *cluster.Mirror, judge bool) error {
-	stored, err := mirror.Budgets(ctx, "")
-	if apierrors.IsForbidden(err) && in.namespace != "" {
-		stored, err = mirror.Budgets(ctx, in.namespace)
-	}
+	stored, err := listBudgets(ctx, mirror, in.namespace)
 	if err != nil && (judge || !apierrors.IsForbidden(err)) {
 		return err
 	}
@@ -157,6 +165,15 @@ func (in *input) addBudgets(ctx context.Context, mirror *cluster.Mirror, judge b
 		}
 	}
 	return nil
+}
+
+// listBudgets lists all budgets or, where that is forbidden, those of a namespace.
+func listBudgets(ctx context.Context, mirror *cluster.Mirror, namespace string) ([]*v1alpha1.TimeoutBudget, error) {
+	budgets, err := mirror.Budgets(ctx, "")
+	if apierrors.IsForbidden(err) && namespace != "" {
+		return mirror.Budgets(ctx, namespace)
+	}
+	return budgets, err
 }
 
 // namespaces returns those that the budgets concern.
@@ -178,12 +195,12 @@ func (in *input) namespaces(own string) []string {
 }
 
 // describe names what was read, for the message that it held no budget.
-func (f *inputFlags) describe(paths []string, in *input) string {
-	switch paths = slices.Concat(paths, f.files); {
-	case len(paths) > 0 && !slices.Equal(paths, []string{"-"}):
-		return strings.Join(paths, ", ")
-	case !f.cluster || len(paths) > 0:
+func (f *inputFlags) describe(in *input) string {
+	switch {
+	case slices.Equal(f.paths, []string{"-"}):
 		return "standard input"
+	case len(f.paths) > 0:
+		return strings.Join(f.paths, ", ")
 	case in.namespace == "":
 		return "the cluster"
 	default:

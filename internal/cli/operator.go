@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -55,9 +56,7 @@ settings of those in Enforce mode. Outside a cluster it needs only KUBECONFIG.`,
 		if err != nil {
 			return err
 		}
-		if options.LeaseNamespace == "" {
-			options.LeaseNamespace = namespace
-		}
+		options.LeaseNamespace = cmp.Or(options.LeaseNamespace, namespace)
 		if options.HealthAddress == "" {
 			options.HealthAddress = defaultHealthAddress(inPod)
 		}

@@ -3,43 +3,32 @@ package cli
 import (
 	"fmt"
 	"io"
-	"sync/atomic"
 	"time"
 )
 
-// progress keeps one line on a terminal up to date, once a run has lasted long enough to wonder.
-type progress struct {
-	text atomic.Pointer[func() string]
-	stop func()
-}
-
-func startProgress(out io.Writer) *progress {
-	p := &progress{stop: func() {}}
+// showProgress keeps one line on a terminal up to date, once a step has lasted long enough to wonder.
+func showProgress(out io.Writer, text func() string) (stop func()) {
 	if !isTerminal(out) {
-		return p
+		return func() {}
 	}
 	const clearLine = "\r\x1b[K"
 	stopping, stopped := make(chan struct{}), make(chan struct{})
-	p.stop = func() {
-		close(stopping)
-		<-stopped
-	}
 	go func() {
 		defer close(stopped)
-		for next, last := time.After(time.Second), ""; ; next = time.After(200 * time.Millisecond) {
+		erase := ""
+		for delay := time.Second; ; delay = 200 * time.Millisecond {
 			select {
 			case <-stopping:
-				fmt.Fprint(out, last)
+				fmt.Fprint(out, erase)
 				return
-			case <-next:
-				if text := p.text.Load(); text != nil {
-					fmt.Fprint(out, clearLine, (*text)())
-					last = clearLine
-				}
+			case <-time.After(delay):
+				fmt.Fprint(out, clearLine, text())
+				erase = clearLine
 			}
 		}
 	}()
-	return p
+	return func() {
+		close(stopping)
+		<-stopped
+	}
 }
-
-func (p *progress) show(text func() string) { p.text.Store(&text) }

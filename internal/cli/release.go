@@ -21,7 +21,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/patch"
-	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 type releaseFlags struct {
@@ -70,7 +70,8 @@ func (f *releaseFlags) run(command *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	ctx, out, namespace := command.Context(), command.OutOrStdout(), cmp.Or(f.namespace, namespace)
+	ctx, out := command.Context(), command.OutOrStdout()
+	namespace = cmp.Or(f.namespace, namespace)
 	r := releaser{mirror: mirror, lookup: mirror.Lookup(ctx), selects: func(budget string) bool {
 		home, name := ownership.SplitBudgetID(budget)
 		return (f.allNamespaces || home == namespace) && (f.all || slices.Contains(names, name))
@@ -117,10 +118,7 @@ func (r *releaser) load(ctx context.Context, namespace string, allNamespaces boo
 			return fmt.Errorf("cannot read workloads: %s", reason)
 		}
 	}
-	budgets, err := r.mirror.Budgets(ctx, "")
-	if apierrors.IsForbidden(err) && namespace != "" {
-		budgets, err = r.mirror.Budgets(ctx, namespace)
-	}
+	budgets, err := listBudgets(ctx, r.mirror, namespace)
 	for _, budget := range budgets {
 		if r.selects(ownership.BudgetID(budget.Namespace, budget.Name)) {
 			r.selected = append(r.selected, budget)
@@ -156,7 +154,7 @@ func (r *releaser) refuseUnknown(names []string, releases []patch.Release) error
 		}
 	}
 	if unknown := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return known[name] }); len(unknown) > 0 {
-		return fmt.Errorf("no budget is named %s, and no workload has values from one: check the name and -n", report.OneLine(strings.Join(unknown, " or ")))
+		return fmt.Errorf("no budget is named %s, and no workload has values from one: check the name and -n", textfmt.OneLine(strings.Join(unknown, " or ")))
 	}
 	return nil
 }
@@ -175,7 +173,7 @@ func showRelease(out io.Writer, releases []patch.Release) (edits []*patch.Edit) 
 		default:
 			fmt.Fprintf(out, "%s will restart\n", release.Workload)
 			for _, container := range edit.Containers {
-				fmt.Fprintf(out, "  container %s loses %s\n", container.Name, report.OneLine(strings.Join(container.Remove, ", ")))
+				fmt.Fprintf(out, "  container %s loses %s\n", container.Name, textfmt.OneLine(strings.Join(container.Remove, ", ")))
 			}
 		}
 		for _, kept := range release.Kept {
@@ -183,7 +181,7 @@ func showRelease(out io.Writer, releases []patch.Release) (edits []*patch.Edit) 
 			if kept.Budget != "" {
 				why = "budget " + kept.Budget + " wants it"
 			}
-			fmt.Fprintf(out, "  container %s keeps %s\n", kept.Container, report.OneLine(kept.Name+", since "+why))
+			fmt.Fprintf(out, "  container %s keeps %s\n", kept.Container, textfmt.OneLine(kept.Name+", since "+why))
 		}
 		if release.Edit != nil {
 			edits = append(edits, release.Edit)

@@ -20,7 +20,7 @@ func newRules() *cobra.Command {
 	}
 	output := addOutputFlag(command, "text", "markdown")
 	command.RunE = func(command *cobra.Command, names []string) error {
-		listed, write := rules.All, report.RuleList
+		listed, write := rules.All, format[[]*rules.Rule](report.RuleList)
 		if len(names) > 0 {
 			listed, write = nil, report.RuleDetails
 		}
@@ -34,7 +34,7 @@ func newRules() *cobra.Command {
 		if output.value == "markdown" {
 			write = report.RuleCatalogue
 		}
-		return write(command.OutOrStdout(), listed)
+		return write.print(command, listed)
 	}
 	return command
 }

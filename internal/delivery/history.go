@@ -9,7 +9,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
-	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // sortableTime has a fixed width, so that changes sort as text.
@@ -26,14 +26,14 @@ func RecentChanges(result *evaluate.Result) []string {
 	changes := slices.Clone(result.Budget.Status.Changes)
 	known := map[string]bool{}
 	for _, change := range changes {
-		heading, _, _ := strings.Cut(report.Unwrapped(change), ": ")
+		heading, _, _ := strings.Cut(textfmt.Unwrapped(change), ": ")
 		known[heading] = true
 	}
 	add := func(meta *objects.Meta) {
 		for _, delivery := range ownership.ReadRecord(meta).Deliveries {
 			at := delivery.At.UTC().Format(sortableTime) + " "
 			if delivery.Budget == id && !delivery.At.IsZero() && !known[at+meta.String()] {
-				changes = append(changes, report.StatusText(at+describeChange(meta.Ref, delivery)))
+				changes = append(changes, textfmt.StatusText(at+describeChange(meta.Ref, delivery)))
 			}
 		}
 	}

@@ -21,9 +21,9 @@ type address struct {
 var (
 	// addressSetting matches the names of settings in which a bare word is a host.
 	addressSetting = regexp.MustCompile(`(?i)(host|hostname|addr|address|addresse|url|uri|endpoint|server|service|svc|upstream|backend|target|broker)s?$`)
-	// sideSetting matches those whose addresses no request waits for. Words that
+	// offPathSetting matches those whose addresses no request waits for. Words that
 	// also occur inside others, as in HOTEL_URL, must begin one.
-	sideSetting = regexp.MustCompile(`(?i:otlp|jaeger|zipkin|statsd|tracing|telemetry|prometheus|^dd_|no_proxy|allowed|redirect)` +
+	offPathSetting = regexp.MustCompile(`(?i:otlp|jaeger|zipkin|statsd|tracing|telemetry|prometheus|^dd_|no_proxy|allowed|redirect)` +
 		`|(?i:(^|[^a-z])(otel|metrics|sentry|cors))|Otel|Metrics|Sentry|Cors`)
 	// ownNamespace matches a reference to the variable that usually holds it.
 	ownNamespace = regexp.MustCompile(`\$[({]\w*NAMESPACE[)}]`)
@@ -33,7 +33,7 @@ var (
 
 // addresses returns the Services that a setting names, as seen from a namespace.
 func (s *system) addresses(namespace, name, value string) (found []address) {
-	if sideSetting.MatchString(name) {
+	if offPathSetting.MatchString(name) {
 		return nil
 	}
 	if strings.Contains(value, "NAMESPACE") {
@@ -44,7 +44,7 @@ func (s *system) addresses(namespace, name, value string) (found []address) {
 		key, rest, isPair := strings.Cut(word, "=")
 		wantsHost := isAddress
 		if isPair && !strings.Contains(key, "://") { // As in --host=db, or Host=db in a connection string.
-			if sideSetting.MatchString(key) {
+			if offPathSetting.MatchString(key) {
 				continue
 			}
 			word, wantsHost = rest, addressSetting.MatchString(key)

@@ -9,8 +9,8 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
-// addressBook is a ConfigMap that workloads read as a whole. Each is searched once.
-type addressBook struct {
+// configMapSearch is a ConfigMap that workloads read as a whole. Each is searched once.
+type configMapSearch struct {
 	objects.Ref
 	found bool
 	calls []call
@@ -35,7 +35,9 @@ func (s *system) findCalls(wanted []*service) {
 			for _, found := range s.callsOf(caller, workload) {
 				// Another Service for the same pods, such as a headless one, is the caller itself.
 				if !seen[found.to] && !slices.Contains(found.to.workloads, workload) {
-					caller.calls, seen[found.to], found.to.called = append(caller.calls, found), true, true
+					caller.calls = append(caller.calls, found)
+					seen[found.to] = true
+					found.to.called = true
 					queue = append(queue, found.to)
 				}
 			}
@@ -59,21 +61,21 @@ func (s *system) countReaders() {
 			if !served {
 				reader = workload.Ref
 			}
-			for _, ref := range wholeConfigMaps(workload) {
-				if s.books[ref] == nil {
-					s.books[ref] = &addressBook{Ref: ref}
+			for _, ref := range configMapsReadWhole(workload) {
+				if s.configMaps[ref] == nil {
+					s.configMaps[ref] = &configMapSearch{Ref: ref}
 				}
 				if pair := [2]objects.Ref{ref, reader}; !counted[pair] {
 					counted[pair] = true
-					s.books[ref].readers++
+					s.configMaps[ref].readers++
 				}
 			}
 		}
 	}
 }
 
-// wholeConfigMaps returns those that a workload takes by envFrom, or mounts.
-func wholeConfigMaps(workload *objects.Workload) (refs []objects.Ref) {
+// configMapsReadWhole returns those that a workload takes by envFrom, or mounts.
+func configMapsReadWhole(workload *objects.Workload) (refs []objects.Ref) {
 	names := slices.Clone(workload.Pod.Mounted)
 	for _, container := range workload.Pod.Containers {
 		for _, from := range container.EnvFrom {
@@ -95,14 +97,14 @@ func (s *system) callsOf(caller *service, workload *objects.Workload) (calls []c
 			calls = slices.Concat(calls, s.inVariables(caller, workload, container), s.inArguments(workload, container))
 		}
 	}
-	for _, ref := range wholeConfigMaps(workload) {
-		switch book := s.open(ref); {
-		case !book.found:
-			caller.unread = appendNew(caller.unread, ref)
-		case book.readers == 1:
-			calls = append(calls, book.calls...)
-		case len(book.calls) > 0:
-			caller.shared = appendNew(caller.shared, book)
+	for _, ref := range configMapsReadWhole(workload) {
+		switch search := s.searchConfigMap(ref); {
+		case !search.found:
+			caller.missing = appendNew(caller.missing, ref)
+		case search.readers == 1:
+			calls = append(calls, search.calls...)
+		case len(search.calls) > 0:
+			caller.shared = appendNew(caller.shared, search)
 		}
 	}
 	return calls
@@ -131,7 +133,7 @@ func (s *system) inVariables(caller *service, workload *objects.Workload, contai
 			if configMap, found := s.source.Get(ref).(*objects.ConfigMap); found {
 				value = configMap.Data.Get(from.Key)
 			} else {
-				caller.unread = appendNew(caller.unread, ref)
+				caller.missing = appendNew(caller.missing, ref)
 			}
 		}
 		calls = append(calls, withEvidence(s.addresses(workload.Namespace, variable.Name, value), "variable %s of %s", variable.Name, workload.Ref)...)
@@ -143,33 +145,36 @@ func (s *system) inArguments(workload *objects.Workload, container *objects.Cont
 	flag := ""
 	for _, argument := range container.Args {
 		calls = append(calls, withEvidence(s.addresses(workload.Namespace, flag, argument), "an argument of container %s in %s", container.Name, workload.Ref)...)
-		if flag = ""; strings.HasPrefix(argument, "-") && !strings.Contains(argument, "=") {
+		flag = ""
+		if strings.HasPrefix(argument, "-") && !strings.Contains(argument, "=") {
 			flag = argument
 		}
 	}
 	return calls
 }
 
-func (s *system) open(ref objects.Ref) *addressBook {
-	book := s.books[ref]
-	if book.found {
-		return book
+func (s *system) searchConfigMap(ref objects.Ref) *configMapSearch {
+	search := s.configMaps[ref]
+	if search.found {
+		return search
 	}
 	configMap, found := s.source.Get(ref).(*objects.ConfigMap)
-	if book.found = found; !found {
-		return book
+	if !found {
+		return search
 	}
+	search.found = true
 	seen := map[*service]bool{}
 	for key, text := range configMap.Data.All() {
 		for line := range strings.Lines(text) {
 			for _, one := range withEvidence(s.inLine(ref.Namespace, key, line), "key %s of %s", key, ref) {
 				if !seen[one.to] {
-					book.calls, seen[one.to] = append(book.calls, one), true
+					search.calls = append(search.calls, one)
+					seen[one.to] = true
 				}
 			}
 		}
 	}
-	return book
+	return search
 }
 
 // inLine searches a value, or one line of a file, in which "name: value" is a setting of its own.

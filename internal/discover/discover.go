@@ -40,10 +40,10 @@ type service struct {
 	routes []objects.Ref
 	calls  []call
 	// shared holds ConfigMaps of addresses that other services read too.
-	shared []*addressBook
-	// unread names ConfigMaps that it reads and that were not found.
-	unread []objects.Ref
-	called bool
+	shared []*configMapSearch
+	// missing names ConfigMaps that it reads and that were not found.
+	missing []objects.Ref
+	called  bool
 }
 
 // call is an address of one service in the settings of another.
@@ -58,13 +58,13 @@ type system struct {
 	source   Source
 	services map[objects.Ref]*service
 	// ordered is by namespace and name, so that equal input gives equal drafts.
-	ordered []*service
-	books   map[objects.Ref]*addressBook
+	ordered    []*service
+	configMaps map[objects.Ref]*configMapSearch
 }
 
 // Discover returns one draft for each entry point.
 func Discover(source Source, options Options) *Result {
-	s := &system{source: source, services: map[objects.Ref]*service{}, books: map[objects.Ref]*addressBook{}}
+	s := &system{source: source, services: map[objects.Ref]*service{}, configMaps: map[objects.Ref]*configMapSearch{}}
 	for _, object := range source.All(objects.KindService) {
 		if found, ok := object.(*objects.Service); ok && !isInfrastructure(found.Ref, found.Selector) {
 			s.add(found.Ref, found)
@@ -100,7 +100,8 @@ func (s *system) add(ref objects.Ref, object *objects.Service) *service {
 	if object != nil {
 		added.workloads = objects.Selected(s.source, ref.Namespace, object.Selector)
 	}
-	s.services[ref], s.ordered = added, append(s.ordered, added)
+	s.services[ref] = added
+	s.ordered = append(s.ordered, added)
 	return added
 }
 

@@ -15,7 +15,7 @@ import (
 
 func load(t *testing.T, text string) *manifest.Input {
 	t.Helper()
-	input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "shop", Stdin: strings.NewReader(text)}).Load("-")
+	input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "shop"}).Load(manifest.Stdin(strings.NewReader(text)))
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}

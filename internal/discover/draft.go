@@ -57,7 +57,9 @@ func newDraft(first *service, budget chain.Millis) *draft {
 			slices.ContainsFunc(object.Ports, func(p objects.ServicePort) bool { return p.Port == at.port }) {
 			added.port = at.port
 		}
-		entries[at.to], names[added.name], d.entries = added, true, append(d.entries, added)
+		entries[at.to] = added
+		names[added.name] = true
+		d.entries = append(d.entries, added)
 		return added
 	}
 	add(address{to: first})
@@ -102,26 +104,28 @@ func breakCycles(caller *entry, visiting map[*entry]bool) {
 			caller.cycles = append(caller.cycles, call)
 			continue
 		}
-		if kept = append(kept, call); !seen {
+		kept = append(kept, call)
+		if !seen {
 			breakCycles(call.to, visiting)
 		}
 	}
-	caller.edges, visiting[caller] = kept, false
+	caller.edges = kept
+	visiting[caller] = false
 }
 
 // fitToProxies fixes the timeout of each service that a proxy would cut short.
 // A derived timeout is only a proposal, and must not be what a finding rests on.
 func (d *draft) fitToProxies(lookup objects.Lookup, options proxy.Options) {
-	windows := d.windows(lookup, options)
+	proxyTimeouts := d.proxyTimeouts(lookup, options)
 	// Callers go first, since fixing one shortens what is derived for all that it calls.
-	for graph := d.graph(); graph != nil && len(windows) > 0; {
-		i := slices.IndexFunc(graph.CallersFirst, func(s *chain.Service) bool { return windows[d.entries[s.Index]].OrMax() <= s.Deadline })
+	for graph := d.graph(); graph != nil && len(proxyTimeouts) > 0; {
+		i := slices.IndexFunc(graph.CallersFirst, func(s *chain.Service) bool { return proxyTimeouts[d.entries[s.Index]].OrMax() <= s.Deadline })
 		if i < 0 {
 			return
 		}
 		cut := d.entries[graph.CallersFirst[i].Index]
-		cut.limit = windows[cut]
-		delete(windows, cut)
+		cut.limit = proxyTimeouts[cut]
+		delete(proxyTimeouts, cut)
 		if fitted := d.graph(); fitted != nil {
 			graph = fitted
 		} else {
@@ -130,14 +134,14 @@ func (d *draft) fitToProxies(lookup objects.Lookup, options proxy.Options) {
 	}
 }
 
-// windows returns the shortest time that a proxy waits for each service that has one.
-func (d *draft) windows(lookup objects.Lookup, options proxy.Options) map[*entry]chain.Limit {
-	windows := map[*entry]chain.Limit{}
+// proxyTimeouts returns the shortest time that a proxy waits for each service that has one.
+func (d *draft) proxyTimeouts(lookup objects.Lookup, options proxy.Options) map[*entry]chain.Limit {
+	proxyTimeouts := map[*entry]chain.Limit{}
 	read := func(from *proxy.Endpoint, to *entry) {
 		call := proxy.Call{From: from, To: to.endpoint(), Request: v1alpha1.Request{Method: http.MethodPost}}
 		for _, hop := range all.Proxies.Read(lookup, options, call).Hops {
-			if window := hop.Narrowest().Window(); window.Value >= chain.MinTimeout && window.Value < windows[to].OrMax() {
-				windows[to] = window
+			if timeout := hop.Narrowest().Window(); timeout.Value >= chain.MinTimeout && timeout.Value < proxyTimeouts[to].OrMax() {
+				proxyTimeouts[to] = timeout
 			}
 		}
 	}
@@ -147,7 +151,7 @@ func (d *draft) windows(lookup objects.Lookup, options proxy.Options) map[*entry
 			read(caller.endpoint(), call.to)
 		}
 	}
-	return windows
+	return proxyTimeouts
 }
 
 func (e *entry) endpoint() *proxy.Endpoint {

@@ -133,7 +133,7 @@ func (w *writer) entry(e *entry, namespace string) {
 		w.line("    timeout: %s", e.limit.Value)
 	}
 	w.workloads(e, namespace)
-	w.doubts(e)
+	w.possibleCalls(e)
 	if len(e.edges) > 0 {
 		w.comment(entryIndent, "CONFIRM: that it makes each call for every request, one after another, and does not retry.")
 		w.line("    calls:")
@@ -163,14 +163,14 @@ func (w *writer) workloads(e *entry, namespace string) {
 	}))
 }
 
-// doubts lists the calls that may exist and are not in the draft.
-func (w *writer) doubts(e *entry) {
-	for _, book := range e.shared {
+// possibleCalls lists the calls that may exist and are not in the draft.
+func (w *writer) possibleCalls(e *entry) {
+	for _, search := range e.shared {
 		w.comment(entryIndent, "CONFIRM: what it calls. %s is shared by %d applications, so it proves no call. It has addresses of: %s.",
-			book.Ref, book.readers, list(book.calls, func(c call) string { return c.to.Name }))
+			search.Ref, search.readers, list(search.calls, func(c call) string { return c.to.Name }))
 	}
-	if len(e.unread) > 0 {
-		w.comment(entryIndent, "CONFIRM: what it calls. Addresses may be in what was not found: %s.", list(e.unread, objects.Ref.String))
+	if len(e.missing) > 0 {
+		w.comment(entryIndent, "CONFIRM: what it calls. Addresses may be in what was not found: %s.", list(e.missing, objects.Ref.String))
 	}
 	for _, call := range e.cycles {
 		w.comment(entryIndent, "CONFIRM: a call to %s is left out, since it would close a cycle. Its address is in %s.", call.to.name, call.evidence)
@@ -178,7 +178,7 @@ func (w *writer) doubts(e *entry) {
 	if e.overflow > 0 {
 		w.comment(entryIndent, "CONFIRM: %d more calls are left out, since a budget holds %d services with %d calls each.", e.overflow, maxEntries, maxCalls)
 	}
-	if len(e.workloads) > 0 && len(e.calls)+len(e.shared)+len(e.unread) == 0 {
+	if len(e.workloads) > 0 && len(e.calls)+len(e.shared)+len(e.missing) == 0 {
 		w.comment(entryIndent, "CONFIRM: that it calls nothing. Addresses in code or in Secrets are not seen.")
 	}
 }

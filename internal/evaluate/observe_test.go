@@ -33,7 +33,7 @@ spec:
   - {name: web, timeout: 15s}
   - {name: payouts, timeout: 10s}
 `
-	input, err := (&manifest.Loader{Types: all.Proxies.Types, Stdin: strings.NewReader(budget)}).Load("-")
+	input, err := (&manifest.Loader{Types: all.Proxies.Types}).Load(manifest.Stdin(strings.NewReader(budget)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -55,11 +55,6 @@ func (r *Result) FirstError() *rules.Finding {
 	return r.first(func(f rules.Finding) bool { return f.Severity == rules.Error })
 }
 
-// BlindSpot returns the first finding that says that something was not seen, or nil.
-func (r *Result) BlindSpot() *rules.Finding {
-	return r.first(func(f rules.Finding) bool { return f.Rule.Blind && f.Severity != rules.Waived })
-}
-
 func (r *Result) first(matches func(rules.Finding) bool) *rules.Finding {
 	if i := slices.IndexFunc(r.Findings, matches); i >= 0 {
 		return &r.Findings[i]

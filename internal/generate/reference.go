@@ -1,13 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"timeoutbudget.dev/timeoutbudget/config/crd"
@@ -28,17 +28,17 @@ A ~TimeoutBudget~ (short name ~tb~) is namespaced, and has ~apiVersion: timeoutb
 
 type schema = apiextensionsv1.JSONSchemaProps
 
-func writeReference(out io.Writer) error {
+func apiReference() (string, error) {
 	var definition apiextensionsv1.CustomResourceDefinition
 	if err := yaml.Unmarshal(crd.YAML, &definition); err != nil {
-		return fmt.Errorf("cannot read the CRD: %w", err)
+		return "", fmt.Errorf("cannot read the CRD: %w", err)
 	}
-	page := bufio.NewWriter(out)
+	page := &strings.Builder{}
 	fmt.Fprint(page, strings.ReplaceAll(referenceIntro, "~", "`"))
 	for _, part := range []string{"spec", "status"} {
 		writeSection(page, part, definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[part])
 	}
-	return page.Flush()
+	return page.String(), nil
 }
 
 // writeSection writes a table of an object's fields, and then a section for each object among them.
@@ -67,13 +67,7 @@ func writeSection(page io.Writer, path string, object schema) {
 
 // fieldNames returns the required fields, and then the rest, each in the order of the alphabet.
 func fieldNames(object schema) []string {
-	var optional []string
-	for name := range object.Properties {
-		if !slices.Contains(object.Required, name) {
-			optional = append(optional, name)
-		}
-	}
-	slices.Sort(optional)
+	optional := sets.List(sets.KeySet(object.Properties).Delete(object.Required...))
 	return slices.Concat(object.Required, optional)
 }
 

@@ -12,14 +12,16 @@ import (
 // batchSize is how much text a worker takes at once.
 const batchSize = 16 << 10
 
-// batches yields the files' documents in runs of about batchSize.
-func batches(files []file, stdin io.Reader) iter.Seq[[]*document] {
-	return func(yield func([]*document) bool) {
-		var batch []*document
+// batches yields the sources' documents in runs of about batchSize.
+func batches(sources []Source) iter.Seq[[]*parsed] {
+	return func(yield func([]*parsed) bool) {
+		var batch []*parsed
 		size := 0
-		for _, file := range files {
-			for document := range file.documents(stdin) {
-				if batch, size = append(batch, document), size+len(document.text); size < batchSize {
+		for _, source := range sources {
+			for document := range source {
+				batch = append(batch, &parsed{Document: document})
+				size += len(document.Text)
+				if size < batchSize {
 					continue
 				}
 				if !yield(batch) {
@@ -34,17 +36,20 @@ func batches(files []file, stdin io.Reader) iter.Seq[[]*document] {
 
 // parseBatch reads a run of documents with one decoder where it can, since
 // setting one up costs a fifth of what a typical manifest does.
-func (p *parser) parseBatch(batch []*document) {
-	var joined []*document
+func (p *parser) parseBatch(batch []*parsed) {
+	var joined []*parsed
 	var texts []io.Reader
 	for _, d := range batch {
 		switch {
-		case len(d.text) == 0 || isIrrelevant(p.types, d):
+		case d.Err != nil:
+			d.unreadable()
+		case len(d.Text) == 0 || isIrrelevant(p.types, d):
 		case isSelfContained(d):
-			if !startsWith(d.text, "---") {
+			if !startsWith(d.Text, "---") {
 				texts = append(texts, strings.NewReader("---\n"))
 			}
-			joined, texts = append(joined, d), append(texts, bytes.NewReader(d.text))
+			joined = append(joined, d)
+			texts = append(texts, bytes.NewReader(d.Text))
 			if d.isJSON {
 				texts = append(texts, strings.NewReader("\n"))
 			}
@@ -52,7 +57,8 @@ func (p *parser) parseBatch(batch []*document) {
 			p.parse(d)
 		}
 	}
-	decoder, lines := yaml.NewDecoder(io.MultiReader(texts...)), 0
+	decoder := yaml.NewDecoder(io.MultiReader(texts...))
+	lines := 0
 	for i, d := range joined {
 		var root yaml.Node
 		if decoder.Decode(&root) != nil { // Each gets its own error, or none.
@@ -61,12 +67,13 @@ func (p *parser) parseBatch(batch []*document) {
 			}
 			break
 		}
-		if !startsWith(d.text, "---") {
+		if !startsWith(d.Text, "---") {
 			lines++
 		}
 		moveUp(&root, lines)
 		p.read(d, root.Content[0])
-		if lines += bytes.Count(d.text, []byte("\n")); d.isJSON {
+		lines += bytes.Count(d.Text, []byte("\n"))
+		if d.isJSON {
 			lines++
 		}
 	}
@@ -74,8 +81,8 @@ func (p *parser) parseBatch(batch []*document) {
 
 // isSelfContained reports whether a document reads the same between others: it
 // has no alias, directive or second marker, and its lines end as we count them.
-func isSelfContained(d *document) bool {
-	text := d.text
+func isSelfContained(d *parsed) bool {
+	text := d.Text
 	if len(text) > batchSize || text[0] == '%' || !d.isJSON && text[len(text)-1] != '\n' || d.hasJSONEscapes() {
 		return false
 	}

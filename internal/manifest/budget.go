@@ -14,15 +14,17 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/schema"
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 )
 
 // budget reads a budget, refusing what the API server would under strict field validation.
 func (p *parser) budget(node *yaml.Node) {
-	p.encoder.encode(node, nil, p.document.offset)
+	p.encoder.encode(node, nil, p.document.Offset)
 	budget := Budget{TimeoutBudget: &v1alpha1.TimeoutBudget{}, File: p.file(node)}
 	faults := p.encoder.repeated
 	if len(faults) == 0 {
-		faults = validate(node)
+		faults = schema.Validate(node)
 	}
 	if len(faults) == 0 {
 		faults = p.decodeBudget(budget)
@@ -32,26 +34,26 @@ func (p *parser) budget(node *yaml.Node) {
 		return
 	}
 	if p.lines == nil {
-		p.lines = bytes.Split(p.document.text, []byte("\n"))
+		p.lines = bytes.Split(p.document.Text, []byte("\n"))
 	}
 	for _, fault := range faults {
-		line := p.lines[min(fault.line, len(p.lines))-1]
+		line := p.lines[min(fault.Line, len(p.lines))-1]
 		if templateLine(line) > 0 {
-			p.document.fail(fault.line, templateCause)
+			p.document.fail(fault.Line, templateCause)
 			return // What else looks wrong may only be the rest of the template.
 		}
 		if bytes.Contains(line, []byte("${")) {
-			fault.cause += "; this is an unrendered template: substitute its variables first, as envsubst does"
+			fault.Cause += "; this is an unrendered template: substitute its variables first, as envsubst does"
 		}
-		p.document.fail(fault.line, fault.cause)
+		p.document.fail(fault.Line, fault.Cause)
 	}
 }
 
 // decodeBudget decodes a budget that fits the schema, and checks its metadata,
 // which the schema leaves to the API server's own code.
-func (p *parser) decodeBudget(budget Budget) (faults []fault) {
+func (p *parser) decodeBudget(budget Budget) (faults []yamlnode.Fault) {
 	at := func(path, cause string) {
-		faults = append(faults, fault{budget.File.Line(path) - p.document.offset, cause})
+		faults = append(faults, yamlnode.Fault{Line: budget.File.Line(path) - p.document.Offset, Cause: cause})
 	}
 	unknown, err := kjson.UnmarshalStrict(p.encoder.json, budget.TimeoutBudget, kjson.DisallowUnknownFields)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

@@ -3,10 +3,12 @@ package manifest
 import (
 	"encoding/json"
 	"fmt"
+	"hash/maphash"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
 
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -15,9 +17,13 @@ import (
 type encoder struct {
 	json     []byte
 	lines    []objects.FieldLine
-	repeated []fault
+	repeated []yamlnode.Fault
 	offset   int
+	// digest is a sum over the values with their paths, so the order of keys does not change it.
+	digest uint64
 }
+
+var digestSeed = maphash.MakeSeed()
 
 func (e *encoder) encode(node *yaml.Node, shape objects.Shape, offset int) {
 	*e = encoder{json: e.json[:0], lines: e.lines[:0], offset: offset}
@@ -36,6 +42,7 @@ func (e *encoder) addNamespace(namespace string) {
 }
 
 func (e *encoder) value(node *yaml.Node, shape objects.Shape, path objects.PathHash) {
+	start := len(e.json)
 	switch node.Kind {
 	case yaml.MappingNode:
 		e.object(node, shape, path)
@@ -45,16 +52,21 @@ func (e *encoder) value(node *yaml.Node, shape objects.Shape, path objects.PathH
 			if i > 0 {
 				e.json = append(e.json, ',')
 			}
-			e.value(resolve(item), shape, e.note(path.Append("[").Append(strconv.Itoa(i)).Append("]"), item))
+			e.value(yamlnode.Resolve(item), shape, e.note(path.Append("[").Append(strconv.Itoa(i)).Append("]"), item))
 		}
 		e.json = append(e.json, ']')
 	default:
-		if kind, value := scalar(node); kind == typeString {
+		if kind, value := yamlnode.Scalar(node); kind == yamlnode.String {
 			e.string(value)
 		} else {
 			e.json = append(e.json, value...)
 		}
 	}
+	own := e.json[start:]
+	if node.Kind != yaml.ScalarNode {
+		own = own[:1] // What it holds has been counted.
+	}
+	e.digest += maphash.Comparable(digestSeed, [2]uint64{uint64(path), maphash.Bytes(digestSeed, own)})
 }
 
 func (e *encoder) object(node *yaml.Node, shape objects.Shape, path objects.PathHash) {
@@ -64,9 +76,9 @@ func (e *encoder) object(node *yaml.Node, shape objects.Shape, path objects.Path
 	e.json = append(e.json, '{')
 	start := len(e.json)
 	seen := map[string]int{}
-	for key, value := range fields(node) {
+	for key, value := range yamlnode.Fields(node) {
 		if first, repeated := seen[key.Value]; repeated {
-			e.repeated = append(e.repeated, fault{key.Line, repeatedKey(key.Value, e.offset+first)})
+			e.repeated = append(e.repeated, yamlnode.Fault{Line: key.Line, Cause: repeatedKey(key.Value, e.offset+first)})
 			continue
 		}
 		seen[key.Value] = key.Line

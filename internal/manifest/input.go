@@ -45,7 +45,7 @@ type gap struct{ kind, namespace string }
 const unknownNamespace = "?"
 
 // take adds what a document held.
-func (in *Input) take(d *document) {
+func (in *Input) take(d *parsed) {
 	in.Budgets = append(in.Budgets, d.budgets...)
 	for _, skipped := range d.skipped {
 		in.skip(skipped)

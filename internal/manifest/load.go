@@ -1,4 +1,4 @@
-// Package manifest reads YAML and JSON files into budgets and objects, each
+// Package manifest reads sources of YAML and JSON into budgets and objects, each
 // with the lines of its fields.
 package manifest
 
@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 
@@ -24,8 +23,6 @@ type Loader struct {
 	Types objects.TypeList
 	// Namespace is given to objects that name none.
 	Namespace string
-	// Stdin is read for the path "-".
-	Stdin io.Reader
 	// OnRead, if set, is told how many more documents have been read.
 	OnRead func(documents int)
 }
@@ -52,19 +49,16 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Cause)
 }
 
-// Load reads files, folders and standard input. Its error joins every *Error found.
-func (l *Loader) Load(paths ...string) (*Input, error) {
-	files, err := listFiles(paths)
-	if err != nil {
-		return nil, err
-	}
+// Load reads sources into one Input. Its error joins every *Error found.
+func (l *Loader) Load(sources ...Source) (*Input, error) {
 	input := &Input{Store: objects.NewStore(), types: l.Types, gaps: map[gap]string{}}
 	var faults []error
-	// Batches, not files, are the unit of work, so one long stream uses every core.
-	for batch := range parallel.Map(runtime.GOMAXPROCS(0), batches(files, l.Stdin), func(batch []*document) []*document {
+	parse := func(batch []*parsed) []*parsed {
 		(&parser{types: l.Types, namespace: cmp.Or(l.Namespace, "default")}).parseBatch(batch)
 		return batch
-	}) {
+	}
+	// Batches, not files, are the unit of work, so one long stream uses every core.
+	for batch := range parallel.Map(runtime.GOMAXPROCS(0), batches(sources), parse) {
 		for _, document := range batch {
 			input.take(document)
 			slices.SortStableFunc(document.faults, func(a, b *Error) int { return a.Line - b.Line })

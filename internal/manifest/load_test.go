@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
 
@@ -29,7 +30,7 @@ spec:
 `
 
 func load(text string) (*Input, error) {
-	return (&Loader{Types: all.Proxies.Types, Stdin: strings.NewReader(text)}).Load("-")
+	return (&Loader{Types: all.Proxies.Types}).Load(Stdin(strings.NewReader(text)))
 }
 
 func TestFilesAsEditorsSaveThemReadTheSame(t *testing.T) {
@@ -104,7 +105,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"the document is larger than":         strings.NewReader("kind: TimeoutBudget\nspec: " + strings.Repeat("x", maxDocumentSize)),
 		"for one file or stream":              endless{},
 	} {
-		if _, err := (&Loader{Types: all.Proxies.Types, Stdin: input}).Load("-"); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := (&Loader{Types: all.Proxies.Types}).Load(Stdin(input)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
@@ -122,17 +123,21 @@ func TestASyntaxErrorQuotesNothing(t *testing.T) {
 	}
 }
 
-func TestEveryCELRuleOfTheCRDHasItsMeaning(t *testing.T) {
-	used := map[string]bool{}
-	budgetSchema().each(func(s *schema) {
-		for _, rule := range s.Validations {
-			if used[rule.Message] = true; celRules[rule.Message] == nil {
-				t.Errorf("celRules lacks %q", rule.Message)
-			}
+func TestOnlyADifferentObjectIsASecondDefinition(t *testing.T) {
+	const service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {%s}\n"
+	first := fmt.Sprintf(service, "selector: {a: p, b: q}, ports: [{port: 80}, {port: 81}]")
+	for spec, differs := range map[string]bool{
+		"ports: [{port: 80}, {port: 81}], selector: {b: q, a: p}": false,
+		"selector: {a: q, b: p}, ports: [{port: 80}, {port: 81}]": true,
+		"selector: {a: p, b: q}, ports: [{port: 81}, {port: 80}]": true,
+	} {
+		input, err := load(first + "---\n" + fmt.Sprintf(service, spec))
+		if err != nil {
+			t.Fatal(err)
 		}
-	})
-	if len(used) != len(celRules) {
-		t.Errorf("the CRD has %d rules, and celRules %d", len(used), len(celRules))
+		if got := input.Get(objects.ServiceRef("default", "a")).Metadata().File.HasVariant; got != differs {
+			t.Errorf("%s: HasVariant is %t", spec, got)
+		}
 	}
 }
 

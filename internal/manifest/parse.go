@@ -5,18 +5,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
-var digestSeed = maphash.MakeSeed()
+// parsed is a document with what came of parsing it.
+type parsed struct {
+	Document
+	budgets []Budget
+	objects []objects.Object
+	skipped []Skipped
+	faults  []*Error
+}
 
 // parser turns documents into objects. It keeps its buffers between them.
 type parser struct {
@@ -24,7 +32,7 @@ type parser struct {
 	namespace string
 	encoder   encoder
 
-	document *document
+	document *parsed
 	// templateLine is the document's first line with a template's action, or 0.
 	templateLine int
 	// lines holds the document's lines once a fault has needed them.
@@ -32,8 +40,8 @@ type parser struct {
 }
 
 // parse reads one document with a decoder of its own.
-func (p *parser) parse(d *document) {
-	if len(d.text) > maxDocumentSize {
+func (p *parser) parse(d *parsed) {
+	if len(d.Text) > maxDocumentSize {
 		d.fail(1, fmt.Sprintf("the document is larger than the limit of %d MiB: split it with ---", maxDocumentSize>>20))
 		return
 	}
@@ -50,38 +58,49 @@ func (p *parser) parse(d *document) {
 }
 
 // read takes the objects from a document's tree.
-func (p *parser) read(d *document, root *yaml.Node) {
-	if fault := checkLimits(root); fault != nil {
-		d.fail(fault.line, fault.cause)
+func (p *parser) read(d *parsed, root *yaml.Node) {
+	if fault := yamlnode.CheckLimits(root); fault != nil {
+		d.fail(fault.Line, fault.Cause)
 		return
 	}
-	p.document, p.templateLine, p.lines = d, templateLine(d.text), nil
+	p.document = d
+	p.templateLine = templateLine(d.Text)
+	p.lines = nil
 	p.object(root)
 }
 
 // fail notes a fault at a line of the document.
-func (d *document) fail(line int, cause string) {
+func (d *parsed) fail(line int, cause string) {
 	d.faults = append(d.faults, d.errorAt(line, cause))
 }
 
-func (d *document) errorAt(line int, cause string) *Error {
-	return &Error{Path: d.file.path, Line: d.offset + line, Cause: cause}
+// unreadable notes the error of the source, without repeating its path.
+func (d *parsed) unreadable() {
+	err := d.Err
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	d.fail(0, err.Error())
+}
+
+func (d *parsed) errorAt(line int, cause string) *Error {
+	return &Error{Path: d.Path, Line: d.Offset + line, Cause: cause}
 }
 
 // object reads a node that may be an object, or a list of them.
 func (p *parser) object(node *yaml.Node) {
-	if node = resolve(node); node.Kind == yaml.SequenceNode {
+	if node = yamlnode.Resolve(node); node.Kind == yaml.SequenceNode {
 		for _, item := range node.Content {
 			p.object(item)
 		}
 		return
 	}
-	kind := text(child(node, "kind"))
-	group, _, grouped := strings.Cut(text(child(node, "apiVersion")), "/")
+	kind := yamlnode.Text(yamlnode.Child(node, "kind"))
+	group, _, grouped := strings.Cut(yamlnode.Text(yamlnode.Child(node, "apiVersion")), "/")
 	if !grouped {
 		group = ""
 	}
-	if items := child(node, "items"); items != nil && strings.HasSuffix(kind, "List") {
+	if items := yamlnode.Child(node, "items"); items != nil && strings.HasSuffix(kind, "List") {
 		p.object(items)
 	} else if isBudget(node) {
 		p.budget(node)
@@ -93,9 +112,9 @@ func (p *parser) object(node *yaml.Node) {
 // isBudget also holds for a budget with a misspelt kind or group, or one that a
 // missing --- has joined to another object: passing over it would be a false green.
 func isBudget(node *yaml.Node) bool {
-	for key, value := range fields(node) {
-		if key.Value == "kind" && strings.EqualFold(text(value), v1alpha1.Kind) ||
-			key.Value == "apiVersion" && strings.HasPrefix(text(value), v1alpha1.GroupVersion.Group+"/") {
+	for key, value := range yamlnode.Fields(node) {
+		if key.Value == "kind" && strings.EqualFold(yamlnode.Text(value), v1alpha1.Kind) ||
+			key.Value == "apiVersion" && strings.HasPrefix(yamlnode.Text(value), v1alpha1.GroupVersion.Group+"/") {
 			return true
 		}
 	}
@@ -104,16 +123,16 @@ func isBudget(node *yaml.Node) bool {
 
 func (p *parser) file(node *yaml.Node) *objects.File {
 	return &objects.File{
-		Path:   p.document.file.path,
-		Start:  p.document.offset + node.Line,
-		Digest: maphash.Bytes(digestSeed, p.encoder.json),
+		Path:   p.document.Path,
+		Start:  p.document.Offset + node.Line,
+		Digest: p.encoder.digest,
 		Fields: slices.Clone(p.encoder.lines),
 	}
 }
 
 func (p *parser) other(objectType *objects.Type, node *yaml.Node) {
-	p.encoder.encode(node, objectType.Shape, p.document.offset)
-	defaulted := text(child(child(node, "metadata"), "namespace")) == ""
+	p.encoder.encode(node, objectType.Shape, p.document.Offset)
+	defaulted := yamlnode.Text(yamlnode.Child(yamlnode.Child(node, "metadata"), "namespace")) == ""
 	if defaulted {
 		p.encoder.addNamespace(p.namespace)
 	}
@@ -122,16 +141,17 @@ func (p *parser) other(objectType *objects.Type, node *yaml.Node) {
 	meta.File = p.file(node)
 	meta.File.NamespaceDefaulted = defaulted
 	if holder, ok := object.(interface{ SetUnknownFields([]string) }); ok && meta.Problem == "" {
-		holder.SetUnknownFields(unknownFields("spec", child(node, "spec"), objectType.Layout, false))
+		holder.SetUnknownFields(unknownFields("spec", yamlnode.Child(node, "spec"), objectType.Layout, false))
 	}
 	if repeated := p.encoder.repeated; len(repeated) > 0 {
-		meta.Problem = fmt.Sprintf("at line %d, %s", p.document.offset+repeated[0].line, repeated[0].cause)
+		meta.Problem = fmt.Sprintf("at line %d, %s", p.document.Offset+repeated[0].Line, repeated[0].Cause)
 	}
 	if p.templateLine > 0 && (meta.Problem != "" || meta.Name == "" || strings.Contains(meta.Name+meta.Namespace, "{{")) {
 		p.document.skip(objectType.Name, p.document.errorAt(p.templateLine, templateCause))
 		return
 	}
-	if meta.Namespace = cmp.Or(meta.Namespace, p.namespace); objectType.ClusterScoped {
+	meta.Namespace = cmp.Or(meta.Namespace, p.namespace)
+	if objectType.ClusterScoped {
 		meta.Namespace = ""
 	}
 	if meta.Name != "" {

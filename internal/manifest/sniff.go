@@ -32,12 +32,12 @@ func mentionsBudget(text []byte) bool {
 }
 
 // isIrrelevant reports whether a document plainly holds nothing that is read.
-func isIrrelevant(types objects.TypeList, d *document) bool {
-	kind, found := topLevelKind(d.text)
+func isIrrelevant(types objects.TypeList, d *parsed) bool {
+	kind, found := topLevelKind(d.Text)
 	if found {
-		return !isRead(types, kind) && !strings.HasSuffix(kind, "List") && !strings.EqualFold(kind, v1alpha1.Kind) && !mentionsBudget(d.text)
+		return !isRead(types, kind) && !strings.HasSuffix(kind, "List") && !strings.EqualFold(kind, v1alpha1.Kind) && !mentionsBudget(d.Text)
 	}
-	return !d.file.named && !bytes.Contains(d.text, []byte("kind")) && !mentionsBudget(d.text)
+	return !d.Explicit && !bytes.Contains(d.Text, []byte("kind")) && !mentionsBudget(d.Text)
 }
 
 // topLevelKind returns the kind of a document that names exactly one, in the usual way.
@@ -47,7 +47,8 @@ func topLevelKind(text []byte) (kind string, found bool) {
 		if !isKind {
 			continue
 		}
-		if kind = string(bytes.TrimSpace(value)); found || kind == "" || strings.ContainsAny(kind, " \"'*&!{|>#") {
+		kind = string(bytes.TrimSpace(value))
+		if found || kind == "" || strings.ContainsAny(kind, " \"'*&!{|>#") {
 			return "", false
 		}
 		found = true
@@ -72,26 +73,26 @@ func templateLine(text []byte) int {
 
 // unparsable judges a document with a syntax error. In a budget, or in a file
 // that the user named, that is a fault. Folders hold all sorts of other YAML.
-func (d *document) unparsable(types objects.TypeList, err error) {
+func (d *parsed) unparsable(types objects.TypeList, err error) {
 	fault := d.syntaxError(err)
 	var kinds []string
-	if kind, found := topLevelKind(d.text); found {
+	if kind, found := topLevelKind(d.Text); found {
 		kinds = []string{kind}
 	} else {
-		for _, match := range anyKind.FindAllSubmatch(d.text, -1) {
+		for _, match := range anyKind.FindAllSubmatch(d.Text, -1) {
 			kinds = append(kinds, string(match[1]))
 		}
 	}
-	isBudget := slices.Contains(kinds, v1alpha1.Kind) || bytes.Contains(d.text, []byte("apiVersion: "+v1alpha1.GroupVersion.Group))
-	if isBudget || d.file.named {
+	isBudget := slices.Contains(kinds, v1alpha1.Kind) || bytes.Contains(d.Text, []byte("apiVersion: "+v1alpha1.GroupVersion.Group))
+	if isBudget || d.Explicit {
 		d.faults = append(d.faults, fault)
 	} else if i := slices.IndexFunc(kinds, func(kind string) bool { return isRead(types, kind) }); i >= 0 {
 		d.skip(kinds[i], fault)
 	}
 }
 
-func (d *document) syntaxError(err error) *Error {
-	if line := templateLine(d.text); line > 0 {
+func (d *parsed) syntaxError(err error) *Error {
+	if line := templateLine(d.Text); line > 0 {
 		return d.errorAt(line, templateCause)
 	}
 	line, cause := 1, err.Error()
@@ -101,12 +102,12 @@ func (d *document) syntaxError(err error) *Error {
 	}
 	// Of the parser's messages, only this one quotes the input, where it may be a password. It has no line.
 	if match := unknownAnchor.FindStringSubmatch(cause); match != nil {
-		line, cause = aliasLine(d.text, match[1]), "a value that starts with * must be quoted, unless it names an anchor"
+		line, cause = aliasLine(d.Text, match[1]), "a value that starts with * must be quoted, unless it names an anchor"
 	}
-	if bytes.Contains(d.text, []byte("\n\t")) && !strings.Contains(cause, "tab") {
+	if bytes.Contains(d.Text, []byte("\n\t")) && !strings.Contains(cause, "tab") {
 		cause += " (YAML is indented with spaces, not tabs)"
 	}
-	if bytes.Contains(d.text, []byte(":\u00a0")) || bytes.Contains(d.text, []byte("\n\u00a0")) {
+	if bytes.Contains(d.Text, []byte(":\u00a0")) || bytes.Contains(d.Text, []byte("\n\u00a0")) {
 		cause += " (it has a no-break space where YAML needs a plain one)"
 	}
 	return d.errorAt(line, "not valid YAML: "+cause)
@@ -121,9 +122,9 @@ func aliasLine(text []byte, name string) int {
 	return 1
 }
 
-func (d *document) skip(kind string, fault *Error) {
+func (d *parsed) skip(kind string, fault *Error) {
 	skipped := Skipped{Error: fault, Kind: kind}
-	if match := plainNamespace.FindSubmatch(d.text); match != nil {
+	if match := plainNamespace.FindSubmatch(d.Text); match != nil {
 		skipped.Namespace = string(match[1])
 	}
 	d.skipped = append(d.skipped, skipped)

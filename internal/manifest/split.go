@@ -3,51 +3,32 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
-	"iter"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
-
-// document is one YAML document or JSON value, and what came of parsing it.
-type document struct {
-	file file
-	text []byte
-	// offset is the number of lines before it in its file.
-	offset int
-	isJSON bool
-
-	budgets []Budget
-	objects []objects.Object
-	skipped []Skipped
-	faults  []*Error
-}
 
 // span is a part of a text.
 type span struct{ start, end int }
 
 // split cuts a file into documents without parsing it. The items of a long List
 // count as documents too, since one tree for all would take 30 times its size.
-func split(f file, text []byte) iter.Seq[*document] {
-	return func(yield func(*document) bool) {
-		counted, offset := 0, 0
-		for start := 0; start < len(text); {
-			parts, length, isJSON := splitJSON(text[start:])
-			if !isJSON {
-				length = yamlEnd(text[start:])
-				parts = splitYAML(text[start : start+length])
-			}
-			for _, part := range parts {
-				offset += bytes.Count(text[counted:start+part.start], []byte("\n"))
-				counted = start + part.start
-				if !yield(&document{file: f, text: text[counted : start+part.end], offset: offset, isJSON: isJSON}) {
-					return
-				}
-			}
-			start += length
+func split(origin Origin, text []byte, yield func(Document) bool) {
+	counted := 0
+	for start := 0; start < len(text); {
+		parts, length, isJSON := splitJSON(text[start:])
+		if !isJSON {
+			length = yamlEnd(text[start:])
+			parts = splitYAML(text[start : start+length])
 		}
+		for _, part := range parts {
+			origin.Offset += bytes.Count(text[counted:start+part.start], []byte("\n"))
+			counted = start + part.start
+			if !yield(Document{Origin: origin, Text: text[counted : start+part.end], isJSON: isJSON}) {
+				return
+			}
+		}
+		start += length
 	}
 }
 
@@ -57,7 +38,8 @@ func splitJSON(text []byte) (parts []span, length int, isJSON bool) {
 		return nil, 0, false
 	}
 	// It goes field by field, since the decoder keeps a copy of whatever it decodes at once.
-	decoder, isList := json.NewDecoder(bytes.NewReader(text)), false
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	isList := false
 	var value json.RawMessage
 	_, err := decoder.Token()
 	for err == nil && decoder.More() {
@@ -72,7 +54,8 @@ func splitJSON(text []byte) (parts []span, length int, isJSON bool) {
 	if end, endErr := decoder.Token(); err != nil || endErr != nil || end != json.Delim('}') {
 		return nil, 0, false
 	}
-	if length = int(decoder.InputOffset()); !isList {
+	length = int(decoder.InputOffset())
+	if !isList {
 		parts = []span{{0, length}}
 	}
 	return parts, length, true
@@ -133,7 +116,8 @@ func hasAlias(text []byte) bool {
 	seen := map[string]bool{}
 	for _, match := range anchor.FindAllSubmatch(text, -1) {
 		if name := string(match[1]); !seen[name] {
-			if seen[name] = true; len(seen) > enough || bytes.Contains(text, []byte("*"+name)) {
+			seen[name] = true
+			if len(seen) > enough || bytes.Contains(text, []byte("*"+name)) {
 				return true
 			}
 		}
@@ -167,7 +151,8 @@ func splitYAML(text []byte) (parts []span) {
 		case line[0] != ' ':
 			return untilNextKey(parts, text[position:], whole)
 		}
-		if position += len(line); len(parts) > 0 {
+		position += len(line)
+		if len(parts) > 0 {
 			parts[len(parts)-1].end = position
 		}
 	}
@@ -187,13 +172,13 @@ var jsonString = regexp.MustCompile(`"(?:\\.|[^"\\])*"`)
 
 // hasJSONEscapes reports whether a document may have one of the two escapes that
 // the YAML parser lacks: \/ and surrogate pairs.
-func (d *document) hasJSONEscapes() bool {
-	return d.isJSON && (bytes.Contains(d.text, []byte(`\/`)) || bytes.Contains(d.text, []byte(`\u`)))
+func (d *Document) hasJSONEscapes() bool {
+	return d.isJSON && (bytes.Contains(d.Text, []byte(`\/`)) || bytes.Contains(d.Text, []byte(`\u`)))
 }
 
 // yaml returns the text for the YAML parser, which is the one that gives lines.
-func (d *document) yaml() []byte {
-	text := d.text
+func (d *Document) yaml() []byte {
+	text := d.Text
 	if mark := []byte("\n\ufeff"); bytes.Contains(text, mark) { // A byte-order mark ends up here when files are joined.
 		text = bytes.ReplaceAll(text, mark, []byte("\n"))
 	}

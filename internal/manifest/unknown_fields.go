@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -18,14 +19,14 @@ func unknownFields(name string, node *yaml.Node, layout objects.Shape, inSetting
 	if node == nil || layout == nil {
 		return nil
 	}
-	if node = resolve(node); node.Kind == yaml.SequenceNode {
+	if node = yamlnode.Resolve(node); node.Kind == yaml.SequenceNode {
 		for i, item := range node.Content {
 			for _, path := range unknownFields("", item, layout, inSetting) {
 				paths = append(paths, name+"["+strconv.Itoa(i)+"]"+path)
 			}
 		}
 	}
-	for key, value := range fields(node) {
+	for key, value := range yamlnode.Fields(node) {
 		inner, known := layout[key.Value]
 		isSetting := (!known || inner != nil) && (inSetting || limitName.MatchString(key.Value))
 		if !known && isSetting {

@@ -38,7 +38,7 @@ func TestRead(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "shop", Stdin: bytes.NewReader(archive.Files[0].Data)}).Load("-")
+			input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "shop"}).Load(manifest.Stdin(bytes.NewReader(archive.Files[0].Data)))
 			if err != nil {
 				t.Fatal(err)
 			}

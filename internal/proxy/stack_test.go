@@ -80,7 +80,7 @@ func TestProxiesStackToAnyDepth(t *testing.T) {
 				words := strings.Fields(line)
 				fmt.Fprintf(text, "---\n{apiVersion: example.com/v1, kind: Relay, metadata: {name: %s}, spec: {from: %s, to: %s}}\n", words[0], words[1], words[2])
 			}
-			input, err := (&manifest.Loader{Types: set.Types, Namespace: "shop", Stdin: text}).Load("-")
+			input, err := (&manifest.Loader{Types: set.Types, Namespace: "shop"}).Load(manifest.Stdin(text))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -19,7 +19,7 @@ func TestEachRulesExampleBreaksThatRuleAlone(t *testing.T) {
 			if rule.Summary == "" || rule.Why == "" || rule.Remedy == "" {
 				t.Error("its entry in the catalogue is incomplete")
 			}
-			input, err := (&manifest.Loader{Types: all.Proxies.Types, Stdin: strings.NewReader(report.Example(rule))}).Load("-")
+			input, err := (&manifest.Loader{Types: all.Proxies.Types}).Load(manifest.Stdin(strings.NewReader(report.Example(rule))))
 			if err != nil {
 				t.Fatal(err)
 			}

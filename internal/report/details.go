@@ -7,72 +7,40 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
-	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
-// Provenance says where a call's timeout comes from, and whether the caller's
-// workloads were seen to have it. For the first service, that is its deadline.
-func Provenance(result *evaluate.Result, call *chain.Call) string {
-	_, source := timeoutOwner(call)
-	differs := func(layer *chain.Layer) bool { return layer.PerTry.Value != call.Declared.PerTry.Value }
-	switch {
-	case !source.InSpec() && (call.From == nil || slices.ContainsFunc(call.App, differs)):
-		return "overridden"
-	case !source.InSpec() || source.Evidence == chain.Rounded:
-		source = call.Declared.PerTry.Source
-	case source.Evidence == chain.Derived && len(result.Graph.Obstacles) > 0:
-		return "least possible, not usable"
+// phrases is a list that takes no empty text, and none twice.
+type phrases []string
+
+func (p *phrases) add(text string) {
+	if text != "" && !slices.Contains(*p, text) {
+		*p = append(*p, text)
 	}
-	if !Verified(result, call) {
-		return source.String() + ", not verified"
-	}
-	return source.String() + ", in the workload"
 }
 
-// Verified reports whether a call's timeout was seen in every workload that keeps it.
-func Verified(result *evaluate.Result, call *chain.Call) bool {
-	owner, source := timeoutOwner(call)
-	service := &result.Services[owner.Index]
-	lacks := func(target *settings.Target) bool {
-		return !target.Has(call) && (source.InSpec() || !target.HasForeignLimit(call))
+func (p *phrases) addIf(applies bool, text string) {
+	if applies {
+		p.add(text)
 	}
-	return len(service.Targets) > 0 && len(service.Unreached) == 0 && !slices.ContainsFunc(service.Targets, lacks)
-}
-
-func timeoutOwner(call *chain.Call) (*chain.Service, chain.Source) {
-	if call.From == nil {
-		return call.To, call.To.Allowance().Source
-	}
-	return call.From, call.App.Narrowest().PerTry.Source
 }
 
 // ServiceDetails describes what a service declares beyond its timeout, and any deadline that differs from it.
-func ServiceDetails(service *chain.Service) (lines []string) {
+func ServiceDetails(service *chain.Service) []string {
 	spec := service.Spec
-	var facts []string
-	add := func(applies bool, fact string) {
-		if applies {
-			facts = append(facts, fact)
-		}
-	}
-	add(spec.External, "external")
-	add(service.Work > 0, "own work "+service.Work.String())
-	add(service.P99 > 0, "p99 "+service.P99.String())
-	add(spec.PropagatesDeadline, "hands on its remaining time")
-	add(spec.Idempotency != "", "idempotency "+string(spec.Idempotency))
+	var facts, lines phrases
+	facts.addIf(spec.External, "external")
+	facts.addIf(service.Work > 0, "own work "+service.Work.String())
+	facts.addIf(service.P99 > 0, "p99 "+service.P99.String())
+	facts.addIf(spec.PropagatesDeadline, "hands on its remaining time")
+	facts.addIf(spec.Idempotency != "", "idempotency "+string(spec.Idempotency))
 	if key := spec.Key; key != nil {
-		add(key.Header != "", "key in "+key.Header)
-		add(key.Retention != "", "keys kept "+string(key.Retention))
-		add(key.Store != "", "key store "+string(key.Store))
+		facts.addIf(key.Header != "", "key in "+key.Header)
+		facts.addIf(key.Retention != "", "keys kept "+string(key.Retention))
+		facts.addIf(key.Store != "", "key store "+string(key.Store))
 	}
-	if len(facts) > 0 {
-		lines = append(lines, "declared, not verified: "+strings.Join(facts, ", "))
-	}
+	lines.addIf(len(facts) > 0, "declared, not verified: "+strings.Join(facts, ", "))
 	for _, deadline := range service.Deadlines {
-		if line := inForce("deadline", deadline, service.Deadline); line != "" && !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
+		lines.add(inForce("deadline", deadline, service.Deadline))
 	}
 	return lines
 }
@@ -90,75 +58,58 @@ func inForce(what string, limit chain.Limit, declared chain.Millis) string {
 
 // CallDetails describes a call beyond its timeout: its options, values that
 // someone else has set, and each proxy on it.
-func CallDetails(call *chain.Call) (lines []string) {
-	add := func(line string) {
-		if line != "" && !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
+func CallDetails(call *chain.Call) []string {
+	var lines phrases
 	if call.From != nil {
-		add(callOptions(call))
-		add(retryOptions(call))
+		lines.add(callOptions(call))
+		lines.add(retryOptions(call))
 	}
 	for _, layer := range call.App {
-		add(inForce("timeout", layer.PerTry, call.Declared.PerTry.Value))
-		add(inForce("total timeout", layer.Overall, call.Declared.Overall.Value))
+		lines.add(inForce("timeout", layer.PerTry, call.Declared.PerTry.Value))
+		lines.add(inForce("total timeout", layer.Overall, call.Declared.Overall.Value))
 		if layer.Attempts != call.Declared.Attempts {
-			add(fmt.Sprintf("attempts in force are %s, not %s: %s", layer.Attempts, call.Declared.Attempts, layer.AttemptsSource))
+			lines.add(fmt.Sprintf("attempts in force are %s, not %s: %s", layer.Attempts, call.Declared.Attempts, layer.AttemptsSource))
 		}
 	}
-	add(inForce("deadline", call.CalleeDeadline, call.To.Deadline))
+	lines.add(inForce("deadline", call.CalleeDeadline, call.To.Deadline))
 	for _, hop := range call.Proxies {
-		for i, layer := range hop {
-			if i == 0 {
-				add("via " + describeProxy(layer))
-			} else {
-				add("or via " + describeProxy(layer))
-			}
+		prefix := "via "
+		for _, layer := range hop {
+			lines.add(prefix + describeProxy(layer))
+			prefix = "or via "
 		}
 	}
 	return lines
 }
 
 func callOptions(call *chain.Call) string {
-	var options []string
-	add := func(applies bool, option string) {
-		if applies {
-			options = append(options, option)
-		}
-	}
-	add(call.Wait == chain.Optional, "optional: the caller goes on without the answer")
-	add(call.Wait == chain.NoWait, "not waited for")
-	add(call.Times > 1, call.Times.String()+" times in a row")
-	add(call.Spec.Parallel != "", "side by side in "+call.Spec.Parallel)
-	add(call.ConnectTimeout() > 0, "connects within "+call.ConnectTimeout().String())
-	add(call.Declared.PerTry.Value != call.To.Timeout, "the service's own timeout is "+call.To.Timeout.String())
-	add(call.Spec.Idempotency != "", "this call is declared "+string(call.Spec.Idempotency))
-	add(call.Declared.StatusCheck > 0, "asks what happened ("+call.Declared.StatusCheck.String()+") before it resends")
-	add(call.Spec.Client != "", "client "+string(call.Spec.Client))
+	var options phrases
+	options.addIf(call.Wait == chain.Optional, "optional: the caller goes on without the answer")
+	options.addIf(call.Wait == chain.NoWait, "not waited for")
+	options.addIf(call.Times > 1, call.Times.String()+" times in a row")
+	options.addIf(call.Spec.Parallel != "", "side by side in "+call.Spec.Parallel)
+	options.addIf(call.ConnectTimeout() > 0, "connects within "+call.ConnectTimeout().String())
+	options.addIf(call.Declared.PerTry.Value != call.To.Timeout, "the service's own timeout is "+call.To.Timeout.String())
+	options.addIf(call.Spec.Idempotency != "", "this call is declared "+string(call.Spec.Idempotency))
+	options.addIf(call.Declared.StatusCheck > 0, "asks what happened ("+call.Declared.StatusCheck.String()+") before it resends")
+	options.addIf(call.Spec.Client != "", "client "+string(call.Spec.Client))
 	return strings.Join(options, ", ")
 }
 
 func retryOptions(call *chain.Call) string {
 	layer := &call.Declared
-	var options []string
+	var options phrases
 	if layer.Attempts > 1 {
 		jitter := "with jitter"
 		if !call.Retry.Jitter {
 			jitter = "without jitter"
 		}
-		options = append(options, "retries on "+strings.ReplaceAll(layer.RetryOn.String(), ",", ", "),
-			fmt.Sprintf("waits up to %s in all, %s", layer.Backoff.Total(layer.Attempts-1), jitter))
-		if call.Spec.Client == v1alpha1.ClientGRPC {
-			options = append(options, "gRPC fits all its attempts into one timeout")
-		}
+		options.add("retries on " + strings.ReplaceAll(layer.RetryOn.String(), ",", ", "))
+		options.add(fmt.Sprintf("waits up to %s in all, %s", layer.Backoff.Total(layer.Attempts-1), jitter))
+		options.addIf(call.Spec.Client == v1alpha1.ClientGRPC, "gRPC fits all its attempts into one timeout")
 	}
-	if layer.Overall.Value > 0 {
-		options = append(options, "all attempts within "+layer.Overall.Value.String())
-	}
-	if layer.BudgetPercent > 0 {
-		options = append(options, fmt.Sprintf("retry budget %g%%", layer.BudgetPercent))
-	}
+	options.addIf(layer.Overall.Value > 0, "all attempts within "+layer.Overall.Value.String())
+	options.addIf(layer.BudgetPercent > 0, fmt.Sprintf("retry budget %g%%", layer.BudgetPercent))
 	return strings.Join(options, "; ")
 }
 

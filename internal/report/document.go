@@ -1,10 +1,13 @@
 package report
 
 import (
+	"slices"
+
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Document is what check found, from which each of its formats is written. It is
@@ -13,8 +16,8 @@ type Document struct {
 	Budgets  []BudgetDocument `json:"budgets"`
 	Errors   int              `json:"errors"`
 	Warnings int              `json:"warnings"`
-	// Strict is true if warnings fail the run too.
-	Strict bool `json:"-"`
+	// Gate decides which findings fail the run.
+	Gate evaluate.Gate `json:"-"`
 	// Version is that of the program.
 	Version string `json:"-"`
 }
@@ -31,6 +34,7 @@ type BudgetDocument struct {
 	Services      []ServiceDocument `json:"services"`
 	Findings      []FindingDocument `json:"findings"`
 	Assumed       []string          `json:"assumed,omitempty"`
+	WorstSeverity rules.Severity    `json:"-"`
 }
 
 // ServiceDocument is one entry, with the figures in force.
@@ -82,15 +86,13 @@ func (d *Document) count(severity rules.Severity) (count int) {
 	return count
 }
 
-func (d *Document) tally() string { return plural(len(d.Budgets), "budget") + ": " + Tally(d.count) }
-
-func (d *Document) fails(severity rules.Severity) bool {
-	return severity == rules.Error || d.Strict && severity == rules.Warning
+func (d *Document) tally() string {
+	return textfmt.Plural(len(d.Budgets), "budget") + ": " + Tally(d.count)
 }
 
 // Failed reports whether any finding fails the run.
 func (d *Document) Failed() bool {
-	return d.Errors > 0 || d.Warnings > 0 && d.fails(rules.Warning)
+	return slices.ContainsFunc(d.Budgets, func(b BudgetDocument) bool { return d.Gate.Outcome(b.WorstSeverity) == evaluate.OutcomeFail })
 }
 
 func (b *BudgetDocument) id() string { return ownership.BudgetID(b.Namespace, b.Name) }
@@ -100,7 +102,8 @@ func NewBudgetDocument(budget Budget) BudgetDocument {
 	document := BudgetDocument{
 		Namespace: budget.Budget.Namespace, Name: budget.Budget.Name,
 		BudgetMs: budget.Budget.Spec.Budget.Milliseconds(), Chain: Chain(budget.Result), Assumed: budget.Assumed,
-		Services: make([]ServiceDocument, len(budget.Services)), Findings: make([]FindingDocument, len(budget.Findings)),
+		WorstSeverity: budget.WorstSeverity(),
+		Services:      make([]ServiceDocument, len(budget.Services)), Findings: make([]FindingDocument, len(budget.Findings)),
 	}
 	if budget.File != nil {
 		document.File, document.Line = budget.File.Path, budget.File.Start
@@ -146,14 +149,14 @@ func findingDocument(finding *rules.Finding, position Position) FindingDocument 
 	return document
 }
 
-func (f *FindingDocument) title() string { return title(f.Rule, f.Service) }
+func (f *FindingDocument) title() string { return Title(f.Rule, f.Service) }
 
 // body is the message, with the fix or the waiver on a second line.
 func (f *FindingDocument) body() string {
 	if f.Severity == rules.Waived {
-		return OneLine(f.Message) + ".\nWaived: " + OneLine(f.Waiver)
+		return textfmt.OneLine(f.Message) + ".\nWaived: " + textfmt.OneLine(f.Waiver)
 	}
-	return OneLine(f.Message) + ".\nFix: " + OneLine(f.Fix)
+	return textfmt.OneLine(f.Message) + ".\nFix: " + textfmt.OneLine(f.Fix)
 }
 
 // placedBody starts with the place and the rule, since GitHub's log and GitLab's test report show only this text.
@@ -162,5 +165,5 @@ func (f *FindingDocument) placedBody() string {
 	if f.File == "" {
 		return text
 	}
-	return f.fileLine() + ": " + text
+	return f.FileLine() + ": " + text
 }

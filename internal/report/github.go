@@ -3,10 +3,10 @@ package report
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 var (
@@ -16,17 +16,15 @@ var (
 )
 
 // GitHub writes the workflow commands that GitHub Actions shows as annotations.
-func GitHub(out io.Writer, document *Document) error {
-	writer := bufio.NewWriter(out)
+func GitHub(out *bufio.Writer, document *Document) {
 	for _, budget := range document.Budgets {
 		for _, finding := range budget.Findings {
 			properties := "title=" + githubProperty.Replace(fmt.Sprintf("%s (%s)", finding.title(), budget.id()))
 			if finding.File != "" {
-				properties = fmt.Sprintf("file=%s,line=%d,%s", githubProperty.Replace(OneLine(finding.path())), finding.Line, properties)
+				properties = fmt.Sprintf("file=%s,line=%d,%s", githubProperty.Replace(textfmt.OneLine(finding.path())), finding.Line, properties)
 			}
-			fmt.Fprintf(writer, "::%s %s::%s\n", githubLevels[finding.Severity], properties, githubData.Replace(finding.placedBody()))
+			fmt.Fprintf(out, "::%s %s::%s\n", githubLevels[finding.Severity], properties, githubData.Replace(finding.placedBody()))
 		}
 	}
-	fmt.Fprintln(writer, document.tally())
-	return writer.Flush()
+	fmt.Fprintln(out, document.tally())
 }

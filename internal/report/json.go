@@ -5,34 +5,35 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"unicode/utf8"
+
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // JSON writes the document as it is.
-func JSON(out io.Writer, document *Document) error { return writeJSON(out, document) }
+func JSON(out *bufio.Writer, document *Document) { writeJSON(out, document) }
 
-func writeJSON[T any](out io.Writer, document T) error {
+func writeJSON[T any](out *bufio.Writer, document T) {
 	encoder := json.NewEncoder(safeInLogs{out})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	_ = encoder.Encode(document) // Only the writing can fail, and Flush reports that.
 }
 
 // safeInLogs escapes what the JSON encoder leaves, and a terminal or a CI runner
 // would act on. The values stay the same. The encoder writes a value in one piece.
-type safeInLogs struct{ out io.Writer }
+type safeInLogs struct{ out *bufio.Writer }
 
 func (s safeInLogs) Write(encoded []byte) (int, error) {
-	writer, copied := bufio.NewWriter(s.out), 0
+	copied := 0
 	for at := 0; at < len(encoded); {
 		r, size := utf8.DecodeRune(encoded[at:])
-		if r > '~' && isControl(r) || r == '[' && bytes.HasSuffix(encoded[:at], []byte("##")) {
-			fmt.Fprintf(writer, `%s\u%04x`, encoded[copied:at], r)
+		if r > '~' && textfmt.IsControl(r) || r == '[' && bytes.HasSuffix(encoded[:at], []byte("##")) {
+			fmt.Fprintf(s.out, `%s\u%04x`, encoded[copied:at], r)
 			copied = at + size
 		}
 		at += size
 	}
-	_, _ = writer.Write(encoded[copied:]) // Flush returns the error.
-	return len(encoded), writer.Flush()
+	_, err := s.out.Write(encoded[copied:])
+	return len(encoded), err
 }

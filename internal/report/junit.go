@@ -4,9 +4,10 @@ import (
 	"bufio"
 	"encoding/xml"
 	"fmt"
-	"io"
 
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 type junitSuites struct {
@@ -45,22 +46,20 @@ type junitOutcome struct {
 
 // JUnit writes a suite for each budget, and a case for each finding. A warning
 // passes unless the run is strict, and a waived finding is skipped.
-func JUnit(out io.Writer, document *Document) error {
+func JUnit(out *bufio.Writer, document *Document) {
 	suites := junitSuites{junitCounts: junitCounts{Name: "timeoutbudget"}}
 	for _, budget := range document.Budgets {
 		suite := document.junitSuite(&budget)
-		suites.Tests, suites.Failures, suites.Skipped = suites.Tests+suite.Tests, suites.Failures+suite.Failures, suites.Skipped+suite.Skipped
+		suites.Tests += suite.Tests
+		suites.Failures += suite.Failures
+		suites.Skipped += suite.Skipped
 		suites.Suites = append(suites.Suites, suite)
 	}
-	writer := bufio.NewWriter(out)
-	fmt.Fprint(writer, xml.Header)
-	encoder := xml.NewEncoder(writer)
+	fmt.Fprint(out, xml.Header)
+	encoder := xml.NewEncoder(out)
 	encoder.Indent("", "  ")
-	if err := encoder.Encode(suites); err != nil {
-		return err
-	}
-	fmt.Fprintln(writer)
-	return writer.Flush()
+	_ = encoder.Encode(suites) // Only the writing can fail, and Flush reports that.
+	fmt.Fprintln(out)
 }
 
 func (d *Document) junitSuite(budget *BudgetDocument) junitSuite {
@@ -72,15 +71,15 @@ func (d *Document) junitSuite(budget *BudgetDocument) junitSuite {
 			test.Name += fmt.Sprintf(" (%d)", seen[test.Name])
 		}
 		if finding.File != "" {
-			test.File, test.Line = OneLine(finding.path()), finding.Line
+			test.File, test.Line = textfmt.OneLine(finding.path()), finding.Line
 		}
 		text := finding.placedBody()
 		switch {
-		case d.fails(finding.Severity):
-			test.Failure = &junitOutcome{Message: OneLine(finding.Message), Type: finding.Rule, Text: text}
+		case d.Gate.Outcome(finding.Severity) == evaluate.OutcomeFail:
+			test.Failure = &junitOutcome{Message: textfmt.OneLine(finding.Message), Type: finding.Rule, Text: text}
 			suite.Failures++
 		case finding.Severity == rules.Waived:
-			test.Skipped = &junitOutcome{Message: "waived: " + OneLine(finding.Waiver), Text: text}
+			test.Skipped = &junitOutcome{Message: "waived: " + textfmt.OneLine(finding.Waiver), Text: text}
 			suite.Skipped++
 		default:
 			test.Output = text

@@ -2,50 +2,49 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Mermaid writes one flowchart, with a subgraph for each budget.
-func Mermaid(out io.Writer, report *Report) error {
-	writer := bufio.NewWriter(out)
-	fmt.Fprintln(writer, "flowchart LR")
+func Mermaid(out *bufio.Writer, report *Report) {
+	fmt.Fprintln(out, "flowchart LR")
 	for i, budget := range report.Budgets {
 		// Identifiers are numbers, since a service may be called "end".
 		id := fmt.Sprintf("b%d", i)
-		fmt.Fprintf(writer, "  subgraph %s[%s]\n", id, mermaidLabel(budget.Name()))
-		fmt.Fprintf(writer, "    %sin([%s])\n", id, mermaidLabel("outside caller", "budget "+string(budget.Budget.Spec.Budget), budget.Budget.Spec.Scheme))
+		fmt.Fprintf(out, "  subgraph %s[%s]\n", id, mermaidLabel(budget.Name()))
+		fmt.Fprintf(out, "    %sin([%s])\n", id, mermaidLabel("outside caller", "budget "+string(budget.Budget.Spec.Budget), budget.Budget.Spec.Scheme))
 		if budget.Graph == nil {
-			fmt.Fprintf(writer, "    %sinvalid[%s]:::error\n", id, mermaidLabel("InvalidChain", budget.Findings[0].Message))
+			fmt.Fprintf(out, "    %sinvalid[%s]:::error\n", id, mermaidLabel("InvalidChain", budget.Findings[0].Message))
 		} else {
-			mermaidGraph(writer, id, budget)
+			mermaidGraph(out, id, budget)
 		}
-		fmt.Fprintln(writer, "  end")
+		fmt.Fprintln(out, "  end")
 	}
-	fmt.Fprintln(writer, "  classDef error fill:#fde8e8,stroke:#c81e1e,color:#000")
-	fmt.Fprintln(writer, "  classDef warning fill:#fdf6b2,stroke:#9f580a,color:#000")
-	return writer.Flush()
+	fmt.Fprintln(out, "  classDef error fill:#fde8e8,stroke:#c81e1e,color:#000")
+	fmt.Fprintln(out, "  classDef warning fill:#fdf6b2,stroke:#9f580a,color:#000")
 }
 
-func mermaidGraph(writer io.Writer, id string, budget Budget) {
+func mermaidGraph(out *bufio.Writer, id string, budget Budget) {
 	for _, service := range budget.Services {
-		lines, class := []string{service.Name, fmt.Sprintf("timeout %s, deadline %s", service.Timeout, service.LatestDeadline().Value)}, ""
+		class := ""
+		lines := []string{service.Name, fmt.Sprintf("timeout %s, deadline %s", service.Timeout, service.LatestDeadline().Value)}
 		if service.Amplification > 1 {
 			lines = append(lines, "up to "+service.Amplification.String()+" sends")
 		}
 		for _, finding := range budget.Findings {
 			if finding.Service == service.Name && finding.Severity != rules.Waived && !slices.Contains(lines, finding.Rule.Name) {
-				if lines = append(lines, finding.Rule.Name); class == "" {
-					class = ":::" + strings.ToLower(string(finding.Severity))
-				}
+				lines = append(lines, finding.Rule.Name)
+				class = cmp.Or(class, ":::"+strings.ToLower(string(finding.Severity)))
 			}
 		}
-		fmt.Fprintf(writer, "    %ss%d[%s]%s\n", id, service.Index, mermaidLabel(lines...), class)
+		fmt.Fprintf(out, "    %ss%d[%s]%s\n", id, service.Index, mermaidLabel(lines...), class)
 	}
 	for call := range budget.Graph.Calls {
 		from, arrow := id+"in", "-->"
@@ -58,7 +57,7 @@ func mermaidGraph(writer io.Writer, id string, budget Budget) {
 		if lines := edgeLines(call); len(lines) > 0 {
 			arrow += "|" + mermaidLabel(lines...) + "|"
 		}
-		fmt.Fprintf(writer, "    %s %s %ss%d\n", from, arrow, id, call.To.Index)
+		fmt.Fprintf(out, "    %s %s %ss%d\n", from, arrow, id, call.To.Index)
 	}
 }
 
@@ -89,7 +88,7 @@ func mermaidLabel(lines ...string) string {
 		if line != "" && label.Len() > 0 {
 			label.WriteString("<br/>")
 		}
-		for _, r := range OneLine(line) {
+		for _, r := range textfmt.OneLine(line) {
 			if strings.ContainsRune("\"#&<>`%|\\*_$[]{};:", r) {
 				fmt.Fprintf(&label, "#%d;", r)
 			} else {

@@ -7,6 +7,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Position is a line of a file. It is zero for what came from a cluster.
@@ -15,12 +16,12 @@ type Position struct {
 	Line int    `json:"line"`
 }
 
-// fileLine returns file:line, or nothing for what came from a cluster.
-func (p Position) fileLine() string {
+// FileLine returns file:line, or nothing for what came from a cluster.
+func (p Position) FileLine() string {
 	if p.File == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s:%d", OneLine(p.File), p.Line)
+	return fmt.Sprintf("%s:%d", textfmt.OneLine(p.File), p.Line)
 }
 
 // path returns the file as a repository names it: with slashes, and without a leading ./.

@@ -1,5 +1,6 @@
 // Package report draws the results of evaluation: the tree that both kubectl
-// describe and explain show, and the formats that pipelines read.
+// describe and explain show, and the formats that pipelines read. A format
+// writes to a bufio.Writer, whose Flush returns the first error.
 package report
 
 import (
@@ -12,6 +13,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Report is the budgets that explain shows.
@@ -78,18 +80,12 @@ func Chain(result *evaluate.Result) string {
 
 // Tally counts findings in words: "1 error, 2 warnings".
 func Tally(count func(rules.Severity) int) string {
-	text := plural(count(rules.Error), "error") + ", " + plural(count(rules.Warning), "warning")
+	text := textfmt.Plural(count(rules.Error), "error") + ", " + textfmt.Plural(count(rules.Warning), "warning")
 	if waived := count(rules.Waived); waived > 0 {
 		text += fmt.Sprintf(", %d waived", waived)
 	}
 	return text
 }
 
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
-func title(rule, service string) string { return rule + " on " + service }
+// Title names a finding.
+func Title(rule, service string) string { return rule + " on " + service }

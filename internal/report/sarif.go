@@ -1,7 +1,7 @@
 package report
 
 import (
-	"io"
+	"bufio"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -77,11 +77,14 @@ var (
 func sarifMessage(text string) sarifText { return sarifText{sarifEscaper.Replace(text)} }
 
 // SARIF writes the findings for code scanning. Waived ones are suppressed results.
-func SARIF(out io.Writer, document *Document) error {
+func SARIF(out *bufio.Writer, document *Document) {
 	run := sarifRun{Results: make([]sarifResult, 0, document.Errors+document.Warnings)}
 	run.Tool.Driver = sarifDriver{Name: "timeoutbudget", Version: document.Version}
 	for _, rule := range rules.All {
-		described := sarifRule{ID: rule.Name, ShortDescription: sarifMessage(rule.Summary), FullDescription: sarifMessage(rule.Why), Help: sarifMessage(rule.Remedy)}
+		described := sarifRule{
+			ID: rule.Name, Help: sarifMessage(rule.Remedy),
+			ShortDescription: sarifMessage(rule.Summary), FullDescription: sarifMessage(rule.Why),
+		}
 		described.Default.Level = sarifLevels[rule.Severity]
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, described)
 	}
@@ -90,7 +93,7 @@ func SARIF(out io.Writer, document *Document) error {
 			run.Results = append(run.Results, newSARIFResult(budget.id(), &finding))
 		}
 	}
-	return writeJSON(out, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+	writeJSON(out, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
 func newSARIFResult(budget string, finding *FindingDocument) sarifResult {
@@ -100,7 +103,8 @@ func newSARIFResult(budget string, finding *FindingDocument) sarifResult {
 		if filepath.IsAbs(finding.File) {
 			uri.Scheme = "file"
 		}
-		location.Physical.Artifact.URI, location.Physical.Region.StartLine = uri.String(), finding.Line
+		location.Physical.Artifact.URI = uri.String()
+		location.Physical.Region.StartLine = finding.Line
 	}
 	result := sarifResult{
 		RuleID: finding.Rule, RuleIndex: slices.Index(rules.All, rules.Find(finding.Rule)), Level: sarifLevels[finding.Severity],

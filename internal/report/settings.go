@@ -5,6 +5,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Destination is a place that a service's variables go to, or would.
@@ -108,11 +109,11 @@ func stateOf(setting *settings.Setting) string {
 
 func settingLines(result *evaluate.Result) (lines []string) {
 	for _, destination := range Destinations(result) {
-		lines = append(lines, OneLine(destination.Title))
+		lines = append(lines, textfmt.OneLine(destination.Title))
 		for _, variable := range destination.Variables {
 			line := "  " + variable.Name + "=" + variable.Value
 			if variable.State != "" {
-				line += "  (" + OneLine(variable.State) + ")"
+				line += "  (" + textfmt.OneLine(variable.State) + ")"
 			}
 			lines = append(lines, line)
 		}

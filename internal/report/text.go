@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Palette colours text for a terminal if it is true.
@@ -22,7 +22,11 @@ const (
 	yellow = "33"
 )
 
-var severityColours = map[rules.Severity]string{rules.Error: red, rules.Warning: yellow, rules.Waived: faint}
+var (
+	severityColours = map[rules.Severity]string{rules.Error: red, rules.Warning: yellow, rules.Waived: faint}
+	outcomeColours  = map[evaluate.Outcome]string{evaluate.OutcomeFail: red, evaluate.OutcomeWarn: yellow, evaluate.OutcomeOK: green}
+	outcomeLabels   = map[evaluate.Outcome]string{evaluate.OutcomeFail: "FAIL", evaluate.OutcomeWarn: "WARN", evaluate.OutcomeOK: "ok  "}
+)
 
 func (p Palette) paint(colour, text string) string {
 	if !p {
@@ -32,45 +36,34 @@ func (p Palette) paint(colour, text string) string {
 }
 
 // Text writes a verdict for each budget, with its findings under it.
-func (p Palette) Text(out io.Writer, document *Document) error {
-	writer := bufio.NewWriter(out)
+func (p Palette) Text(out *bufio.Writer, document *Document) {
 	for _, budget := range document.Budgets {
-		fmt.Fprintf(writer, "%s %s  %s\n", p.verdict(document, budget.Findings), p.paint(bold, budget.id()), cmp.Or(budget.Chain, "(no chain)"))
+		outcome := document.Gate.Outcome(budget.WorstSeverity)
+		label := p.paint(outcomeColours[outcome], outcomeLabels[outcome])
+		fmt.Fprintf(out, "%s %s  %s\n", label, p.paint(bold, budget.id()), cmp.Or(budget.Chain, "(no chain)"))
 		for _, assumed := range budget.Assumed {
-			fmt.Fprintf(writer, "  %s\n", p.paint(faint, "assumed: "+OneLine(assumed)))
+			fmt.Fprintf(out, "  %s\n", p.paint(faint, "assumed: "+textfmt.OneLine(assumed)))
 		}
 		for _, finding := range budget.Findings {
-			p.finding(writer, &finding)
+			p.finding(out, &finding)
 		}
 	}
-	fmt.Fprintln(writer, document.tally())
-	return writer.Flush()
+	fmt.Fprintln(out, document.tally())
 }
 
-func (p Palette) verdict(document *Document, findings []FindingDocument) string {
-	switch {
-	case slices.ContainsFunc(findings, func(f FindingDocument) bool { return document.fails(f.Severity) }):
-		return p.paint(red, "FAIL")
-	case slices.ContainsFunc(findings, func(f FindingDocument) bool { return f.Severity == rules.Warning }):
-		return p.paint(yellow, "WARN")
-	default:
-		return p.paint(green, "ok  ")
-	}
-}
-
-func (p Palette) finding(writer io.Writer, finding *FindingDocument) {
+func (p Palette) finding(out *bufio.Writer, finding *FindingDocument) {
 	place := ""
 	if finding.File != "" {
-		place = finding.fileLine() + ": "
+		place = finding.FileLine() + ": "
 	}
 	if strings.HasPrefix(strings.TrimSpace(place), "::") { // A CI runner would take the line for a command.
 		place = "./" + place
 	}
 	label := p.paint(severityColours[finding.Severity], strings.ToLower(string(finding.Severity))+" "+finding.Rule)
-	fmt.Fprintf(writer, "  %s%s\n    %s.\n", place, title(label, finding.Service), OneLine(finding.Message))
+	fmt.Fprintf(out, "  %s%s\n    %s.\n", place, Title(label, finding.Service), textfmt.OneLine(finding.Message))
 	if finding.Severity == rules.Waived {
-		fmt.Fprintf(writer, "    waived: %s\n", OneLine(finding.Waiver))
+		fmt.Fprintf(out, "    waived: %s\n", textfmt.OneLine(finding.Waiver))
 	} else {
-		fmt.Fprintf(writer, "    %s %s\n", p.paint(bold, "fix:"), OneLine(finding.Fix))
+		fmt.Fprintf(out, "    %s %s\n", p.paint(bold, "fix:"), textfmt.OneLine(finding.Fix))
 	}
 }

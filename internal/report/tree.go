@@ -9,6 +9,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // row is one call in the tree, with the lines that stand under it.
@@ -18,7 +19,8 @@ type row struct {
 	details []string
 }
 
-var treeHeader = []string{"SERVICE", "TIMEOUT", "DEADLINE", "NEEDS", "ATTEMPTS", "SENDS", "SOURCE"}
+// Columns are the headings of Cells.
+var Columns = []string{"SERVICE", "TIMEOUT", "DEADLINE", "NEEDS", "ATTEMPTS", "SENDS", "SOURCE"}
 
 // maxIndent keeps a long chain within the width of a terminal. It is six levels.
 const maxIndent = 18
@@ -33,10 +35,10 @@ type tree struct {
 func drawTree(result *evaluate.Result) []string {
 	graph := result.Graph
 	t := tree{result: result, drawn: make([]bool, len(graph.Services))}
-	t.rows = []row{{cells: treeHeader}, {cells: []string{"outside caller", graph.Budget.String(), "", "", "", "", "budget"}}}
+	t.rows = []row{{cells: Columns}, {cells: []string{"outside caller", graph.Budget.String(), "", "", "", "", "budget"}}}
 	t.add(graph.Entry, "", true)
 
-	widths := make([]int, len(treeHeader))
+	widths := make([]int, len(Columns))
 	for _, row := range t.rows {
 		for i, cell := range row.cells {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
@@ -46,12 +48,11 @@ func drawTree(result *evaluate.Result) []string {
 	for _, row := range t.rows {
 		var line strings.Builder
 		for i, cell := range row.cells {
-			line.WriteString(cell)
-			line.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2))
+			fmt.Fprintf(&line, "%-*s  ", widths[i], cell)
 		}
 		lines = append(lines, strings.TrimRight(line.String(), " "))
 		for _, detail := range row.details {
-			lines = append(lines, wrap(detail, row.indent+"· ", row.indent+"  ")...)
+			lines = append(lines, textfmt.Wrap(detail, row.indent+"· ", row.indent+"  ")...)
 		}
 	}
 	return lines
@@ -64,7 +65,7 @@ func (t *tree) add(call *chain.Call, indent string, last bool) {
 	if last {
 		branch, inner = "└─ ", indent+"   "
 	}
-	service, again := call.To, t.drawn[call.To.Index]
+	service, drawnAbove := call.To, t.drawn[call.To.Index]
 	t.drawn[service.Index] = true
 	label := call.Callee()
 	if utf8.RuneCountInString(indent) >= maxIndent { // The indentation no longer tells who calls.
@@ -73,25 +74,27 @@ func (t *tree) add(call *chain.Call, indent string, last bool) {
 	if utf8.RuneCountInString(inner) > maxIndent {
 		inner = indent
 	}
-	next := row{cells: t.cells(call, indent+branch+label), indent: inner + "   "}
-	if !again {
-		next.details = append(t.flags(service), ServiceDetails(service)...)
+	next := row{cells: Cells(t.result, call, indent+branch+label), indent: inner + "   "}
+	if !drawnAbove {
+		next.details = append(t.findingNames(service), ServiceDetails(service)...)
 	}
 	next.details = append(next.details, CallDetails(call)...)
-	if len(service.Calls) > 0 && again {
+	if len(service.Calls) > 0 && drawnAbove {
 		next.details = append(next.details, "its calls are shown above")
 	} else if len(service.Calls) > 0 {
 		next.indent = inner + "│  "
 	}
 	t.rows = append(t.rows, next)
+	if drawnAbove {
+		return
+	}
 	for i, onward := range service.Calls {
-		if !again {
-			t.add(onward, inner, i == len(service.Calls)-1)
-		}
+		t.add(onward, inner, i == len(service.Calls)-1)
 	}
 }
 
-func (t *tree) cells(call *chain.Call, label string) []string {
+// Cells returns the figures of a call.
+func Cells(result *evaluate.Result, call *chain.Call, label string) []string {
 	service := call.To
 	timeout, attempts, need := service.Timeout.String(), "-", "-"
 	if call.From != nil {
@@ -102,19 +105,28 @@ func (t *tree) cells(call *chain.Call, label string) []string {
 		need = service.Need.String()
 	}
 	sends, _ := call.Amplification()
-	return []string{label, timeout, call.Deadline().Value.String(), need, attempts, sends.String(), Provenance(t.result, call)}
+	return []string{label, timeout, call.Deadline().Value.String(), need, attempts, sends.String(), provenance(result.Provenance(call))}
 }
 
-// flags names the findings on a service, so that the eye finds it in the tree.
-func (t *tree) flags(service *chain.Service) []string {
-	var names []string
-	for i := range t.result.Findings {
-		finding := &t.result.Findings[i]
-		if finding.Service != service.Name || finding.Severity == rules.Waived {
-			continue
-		}
-		if name := fmt.Sprintf("%s %s", strings.ToUpper(string(finding.Severity)), finding.Rule.Name); !slices.Contains(names, name) {
-			names = append(names, name)
+func provenance(source chain.Source, standing evaluate.Standing) string {
+	switch standing {
+	case evaluate.Overridden:
+		return "overridden"
+	case evaluate.Infeasible:
+		return "least possible, not usable"
+	case evaluate.Verified:
+		return source.String() + ", in the workload"
+	default:
+		return source.String() + ", not verified"
+	}
+}
+
+// findingNames names the findings on a service, so that the eye finds it in the tree.
+func (t *tree) findingNames(service *chain.Service) []string {
+	var names phrases
+	for _, finding := range t.result.Findings {
+		if finding.Service == service.Name && finding.Severity != rules.Waived {
+			names.add(strings.ToUpper(string(finding.Severity)) + " " + finding.Rule.Name)
 		}
 	}
 	if len(names) == 0 {

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // await waits for a status of the current generation that has each of some
@@ -32,7 +32,7 @@ func (w *world) await(name string, facts ...string) *v1alpha1.TimeoutBudget {
 	})
 	for i := range budget.Status.Findings {
 		finding := &budget.Status.Findings[i]
-		finding.Message, finding.Fix = report.Unwrapped(finding.Message), report.Unwrapped(finding.Fix)
+		finding.Message, finding.Fix = textfmt.Unwrapped(finding.Message), textfmt.Unwrapped(finding.Fix)
 	}
 	return budget
 }
@@ -61,5 +61,5 @@ func (w *world) checkInvariants(budget *v1alpha1.TimeoutBudget) {
 }
 
 func message(budget *v1alpha1.TimeoutBudget, condition string) string {
-	return report.Unwrapped(meta.FindStatusCondition(budget.Status.Conditions, condition).Message)
+	return textfmt.Unwrapped(meta.FindStatusCondition(budget.Status.Conditions, condition).Message)
 }

@@ -43,7 +43,7 @@ func TestFilesAndClustersGiveTheSameObjects(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			input, err := (&manifest.Loader{Types: all.Proxies.Types, Stdin: bytes.NewReader(data)}).Load("-")
+			input, err := (&manifest.Loader{Types: all.Proxies.Types}).Load(manifest.Stdin(bytes.NewReader(data)))
 			if err != nil {
 				t.Fatal(err)
 			}

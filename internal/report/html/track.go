@@ -1,12 +1,12 @@
-package report
+package html
 
 import "timeoutbudget.dev/timeoutbudget/internal/chain"
 
 // track is one row of a schedule.
 type track struct {
-	kind         trackKind
-	label, aside string
-	bars         []bar
+	kind           trackKind
+	label, caption string
+	bars           []bar
 	// end is when the row is over, and late from when it takes time that nobody waits for.
 	end, late chain.Millis
 }
@@ -61,7 +61,8 @@ func (t *track) addAttempts(layer *chain.Layer, inner, stop chain.Millis) {
 // add appends a bar, as far as it lies before stop.
 func (t *track) add(kind barKind, length chain.Millis, label string, stop chain.Millis) {
 	if end := min(t.end.Plus(length), stop); end > t.end {
-		t.bars, t.end = append(t.bars, bar{kind: kind, start: t.end, end: end, label: label}), end
+		t.bars = append(t.bars, bar{kind: kind, start: t.end, end: end, label: label})
+		t.end = end
 	}
 }
 

@@ -1,10 +1,12 @@
-package report
+package html
 
 import (
 	"fmt"
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Sizes in the call graph, in pixels.
@@ -120,7 +122,8 @@ func drawnCalls(graph *chain.Graph) (calls []*chain.Call) {
 	for call := range graph.Calls {
 		pair := [2]*chain.Service{call.From, call.To}
 		if i, seen := positions[pair]; !seen {
-			positions[pair], calls = len(calls), append(calls, call)
+			positions[pair] = len(calls)
+			calls = append(calls, call)
 		} else if call.Sends() > calls[i].Sends() {
 			calls[i] = call
 		}
@@ -131,7 +134,9 @@ func drawnCalls(graph *chain.Graph) (calls []*chain.Call) {
 
 func (c *chapter) serviceBox(d drawing, service *chain.Service) {
 	var boxTone tone
-	i, flagged := c.gravest[service.Name]
+	// Findings are sorted by severity, so the first is the worst.
+	i := slices.IndexFunc(c.budget.Findings, func(f rules.Finding) bool { return f.Service == service.Name && f.Severity != rules.Waived })
+	flagged := i >= 0
 	if flagged {
 		boxTone = severityTones[c.budget.Findings[i].Severity]
 	}
@@ -140,7 +145,7 @@ func (c *chapter) serviceBox(d drawing, service *chain.Service) {
 		figures = "small amplified"
 	}
 	c.write(`<g class="box {}" transform="translate({})"><title>{}</title><rect width="{}" height="{}" rx="5"/><text x="8" y="16">{}</text><text class="{}" x="8" y="30">{}</text>`,
-		boxTone, d.point(d.corner(d.of(service))), service.Name, d.boxWidth, boxHeight, Truncate(service.Name, longestName), figures, boxFigures(service))
+		boxTone, d.point(d.corner(d.of(service))), service.Name, d.boxWidth, boxHeight, textfmt.Truncate(service.Name, longestName), figures, boxFigures(service))
 	if flagged {
 		c.write(`<a href="#b{}f{}"><circle cx="{}" cy="2" r="8"/><text class="sign" x="{}" y="6">{}</text></a>`,
 			c.number, i, d.boxWidth-2, d.boxWidth-2, severitySigns[c.budget.Findings[i].Severity])

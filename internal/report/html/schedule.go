@@ -1,4 +1,4 @@
-package report
+package html
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ type schedule struct {
 // schedules returns the outside caller's, and that of each service that works or calls.
 func schedules(graph *chain.Graph) []schedule {
 	first := graph.First()
-	entry := track{kind: awaitedTrack, label: first.Name, aside: first.Timeout.String(), late: graph.Budget}
+	entry := track{kind: awaitedTrack, label: first.Name, caption: first.Timeout.String(), late: graph.Budget}
 	entry.add(attemptBar, first.Timeout, first.Timeout.String(), chain.Max)
 	all := []schedule{{
 		name: "outside caller", limit: graph.Budget, deadline: graph.Budget, need: first.Timeout, facts: "budget " + graph.Budget.String(),
@@ -39,7 +39,7 @@ func scheduleOf(service *chain.Service) schedule {
 	s := schedule{name: service.Name, limit: service.Allowance().Value, deadline: service.EarliestDeadline().Value, need: service.Need}
 	s.facts = fmt.Sprintf("limit %s, deadline %s, needs %s", s.limit, s.deadline, s.need)
 	if service.Work > 0 {
-		work := track{kind: awaitedTrack, label: "own work", aside: service.Work.String(), late: s.limit}
+		work := track{kind: awaitedTrack, label: "own work", caption: service.Work.String(), late: s.limit}
 		work.add(workBar, service.Work, service.Work.String(), chain.Max)
 		s.tracks = append(s.tracks, work)
 	}
@@ -68,7 +68,8 @@ func sideBySide(calls []*chain.Call) (groups [][]*chain.Call) {
 		if i, seen := positions[call.Spec.Parallel]; seen && call.Spec.Parallel != "" {
 			groups[i] = append(groups[i], call)
 		} else {
-			positions[call.Spec.Parallel], groups = len(groups), append(groups, []*chain.Call{call})
+			positions[call.Spec.Parallel] = len(groups)
+			groups = append(groups, []*chain.Call{call})
 		}
 	}
 	return groups
@@ -77,7 +78,7 @@ func sideBySide(calls []*chain.Call) (groups [][]*chain.Call) {
 func (s *schedule) callTrack(call *chain.Call, start chain.Millis) track {
 	inner := chain.SpanOf(call.Proxies)
 	layer := slices.MaxFunc(call.App, func(a, b *chain.Layer) int { return cmp.Compare(a.Span(inner), b.Span(inner)) })
-	t := track{kind: awaitedTrack, label: call.Callee(), aside: callAside(call, layer, inner), end: start, late: s.limit}
+	t := track{kind: awaitedTrack, label: call.Callee(), caption: callCaption(call, layer, inner), end: start, late: s.limit}
 	if call.Wait != chain.Required {
 		t.kind = looseTrack
 	}
@@ -103,8 +104,8 @@ func (s *schedule) callTrack(call *chain.Call, start chain.Millis) track {
 	return t
 }
 
-func callAside(call *chain.Call, layer *chain.Layer, inner chain.Millis) string {
-	parts := []string{attemptsAside(layer, min(layer.PerTry.OrMax(), inner))}
+func callCaption(call *chain.Call, layer *chain.Layer, inner chain.Millis) string {
+	parts := []string{attemptsCaption(layer, min(layer.PerTry.OrMax(), inner))}
 	if call.Times > 1 {
 		parts = append(parts, call.Times.String()+" times")
 	}
@@ -120,7 +121,7 @@ func callAside(call *chain.Call, layer *chain.Layer, inner chain.Millis) string 
 	return strings.Join(parts, ", ")
 }
 
-func attemptsAside(layer *chain.Layer, attempt chain.Millis) string {
+func attemptsCaption(layer *chain.Layer, attempt chain.Millis) string {
 	text := attempt.String()
 	if layer.Attempts > 1 {
 		text = layer.Attempts.String() + " × " + text
@@ -138,26 +139,28 @@ func innerTracks(call *chain.Call, start, window chain.Millis) (tracks []track) 
 		layer, inner := hop.Narrowest(), chain.SpanOf(call.Proxies[i+1:])
 		t := track{kind: innerTrack, label: "via " + layer.Name, end: start, late: chain.Max}
 		if attempt := min(layer.Window().OrMax(), inner); attempt < chain.Max {
-			t.aside = attemptsAside(layer, attempt)
+			t.caption = attemptsCaption(layer, attempt)
 			t.addAttempts(layer, inner, start.Plus(window))
 		} else {
-			t.aside = "no limit"
-			t.add(openBar, window, t.aside, chain.Max)
+			t.caption = "no limit"
+			t.add(openBar, window, t.caption, chain.Max)
 		}
 		if layer.Window().Value == 0 && layer.Sends() > 1 {
-			t.aside = layer.Sends().String() + " sends, no limit of its own"
+			t.caption = layer.Sends().String() + " sends, no limit of its own"
 		}
-		tracks, window = append(tracks, t), min(window, layer.Window().OrMax())
+		tracks = append(tracks, t)
+		window = min(window, layer.Window().OrMax())
 	}
 	deadline := call.Deadline().Value
 	cutShort := call.Wait == chain.Required && window <= deadline
 	if len(tracks) == 0 && (!cutShort || call.From == nil) {
 		return nil
 	}
-	callee := track{kind: innerTrack, label: call.To.Name + " works", aside: "up to " + deadline.String(), end: start, late: chain.Max}
+	callee := track{kind: innerTrack, label: call.To.Name + " works", caption: "up to " + deadline.String(), end: start, late: chain.Max}
 	callee.add(workBar, deadline, deadline.String(), chain.Max)
 	if cutShort {
-		callee.late, callee.aside = start.Plus(window), callee.aside+", but abandoned at "+window.String()
+		callee.late = start.Plus(window)
+		callee.caption += ", but abandoned at " + window.String()
 	}
 	return append(tracks, callee)
 }

@@ -18,17 +18,6 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 )
 
-// judgeFlags are those of the commands that evaluate budgets.
-type judgeFlags struct {
-	inputFlags
-	proxies proxy.Options
-}
-
-func (f *judgeFlags) addTo(command *cobra.Command) {
-	f.inputFlags.addTo(command)
-	addProxyFlags(command.Flags(), &f.proxies)
-}
-
 var releaseNumber = regexp.MustCompile(`^v?\d{1,3}\.\d{1,3}(\.\d+.*)?$`)
 
 func addProxyFlags(flags *pflag.FlagSet, options *proxy.Options) {
@@ -46,13 +35,13 @@ func addProxyFlags(flags *pflag.FlagSet, options *proxy.Options) {
 }
 
 // loadBudgets reads the input, which must hold a budget.
-func (f *judgeFlags) loadBudgets(command *cobra.Command, paths []string) (*input, error) {
+func (f *inputFlags) loadBudgets(command *cobra.Command, paths []string) (*input, error) {
 	in, err := f.load(command, paths)
 	if err != nil {
 		return nil, err
 	}
 	if len(in.budgets) == 0 {
-		return nil, fmt.Errorf("no TimeoutBudget in %s; timeoutbudget discover drafts some", f.describe(paths, in))
+		return nil, fmt.Errorf("no TimeoutBudget in %s; timeoutbudget discover drafts some", f.describe(in))
 	}
 	in.storeClaims()
 	return in, nil
@@ -69,22 +58,22 @@ func (in *input) storeClaims() {
 	}
 }
 
-// judge evaluates the budgets, and returns what keep makes of each.
-func judge[T any](command *cobra.Command, in *input, options evaluate.Options, keep func(report.Budget) T) ([]T, error) {
-	progress := startProgress(command.ErrOrStderr())
-	defer progress.stop()
+// evaluateAll evaluates the budgets, and returns what keep makes of each.
+func evaluateAll[T any](command *cobra.Command, in *input, options evaluate.Options, keep func(report.Budget) T) ([]T, error) {
 	var done atomic.Int64
-	progress.show(func() string { return fmt.Sprintf("Evaluating: %d of %d budgets", done.Load(), len(in.budgets)) })
+	stop := showProgress(command.ErrOrStderr(), func() string { return fmt.Sprintf("Evaluating: %d of %d budgets", done.Load(), len(in.budgets)) })
+	defer stop()
 
 	workers := runtime.GOMAXPROCS(0)
-	if in.lookup.Live() { // They wait for ConfigMaps.
+	if in.Lookup.Live() { // They wait for ConfigMaps.
 		workers = max(workers, 16)
 	}
-	results := slices.AppendSeq(make([]T, 0, len(in.budgets)), parallel.Map(workers, slices.Values(in.budgets), func(budget manifest.Budget) T {
+	one := func(budget manifest.Budget) T {
 		defer done.Add(1)
 		options := options
 		options.AsFound = budget.File == nil // One from a file has yet to be applied.
-		return keep(report.Budget{Result: evaluate.Budget(budget.TimeoutBudget, in.lookup, options), File: budget.File, Lookup: in.lookup})
-	}))
+		return keep(report.Budget{Result: evaluate.Budget(budget.TimeoutBudget, in.Lookup, options), File: budget.File, Lookup: in.Lookup})
+	}
+	results := slices.Collect(parallel.Map(workers, slices.Values(in.budgets), one))
 	return results, in.err()
 }

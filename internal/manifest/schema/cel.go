@@ -1,4 +1,4 @@
-package manifest
+package schema
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 )
 
 // celRules holds the meaning of each CEL rule in the CRD, by its message. A test
@@ -22,22 +23,27 @@ var celRules = map[string]func(*yaml.Node) bool{
 		return err == nil
 	},
 	"an external service needs a timeout, since none can be derived for it": func(entry *yaml.Node) bool {
-		external := child(entry, "external")
-		if external == nil || child(entry, "timeout") != nil {
+		external := yamlnode.Child(entry, "external")
+		if external == nil || yamlnode.Child(entry, "timeout") != nil {
 			return true
 		}
-		_, value := scalar(external)
+		_, value := yamlnode.Scalar(external)
 		return value != "true"
 	},
 	"an Argo Rollout takes no Env: set inject to ConfigMap or None": func(entry *yaml.Node) bool {
-		workloads, inject := child(entry, "workloads"), text(child(entry, "inject"))
-		return workloads == nil || inject != "" && inject != string(v1alpha1.InjectEnv) ||
-			!slices.ContainsFunc(workloads.Content, func(workload *yaml.Node) bool { return text(child(resolve(workload), "kind")) == "Rollout" })
+		workloads := yamlnode.Child(entry, "workloads")
+		inject := yamlnode.Text(yamlnode.Child(entry, "inject"))
+		if workloads == nil || inject != "" && inject != string(v1alpha1.InjectEnv) {
+			return true
+		}
+		return !slices.ContainsFunc(workloads.Content, func(workload *yaml.Node) bool {
+			return yamlnode.Text(yamlnode.Child(yamlnode.Resolve(workload), "kind")) == "Rollout"
+		})
 	},
 }
 
 func hasUnit(node *yaml.Node) bool {
-	return typeOf(node) == typeString && node.Value != "" && strings.ContainsAny(node.Value[len(node.Value)-1:], "smh")
+	return yamlnode.TypeOf(node) == yamlnode.String && node.Value != "" && strings.ContainsAny(node.Value[len(node.Value)-1:], "smh")
 }
 
 func durationFrom(least time.Duration) func(*yaml.Node) bool {

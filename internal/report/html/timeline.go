@@ -1,4 +1,4 @@
-package report
+package html
 
 import "timeoutbudget.dev/timeoutbudget/internal/chain"
 
@@ -96,7 +96,7 @@ func (c *chapter) schedule(s *schedule, width scale, remark string) {
 		if t.end > chain.Millis(width) {
 			c.write(`<b>»</b>`)
 		}
-		c.write(`</div><small>{}</small></div>`, t.aside)
+		c.write(`</div><small>{}</small></div>`, t.caption)
 	}
 	c.write(`</div></div>`)
 }

@@ -1,18 +1,21 @@
-package report
+package html
 
-import "strings"
+import (
+	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/internal/report"
+)
 
 func (c *chapter) findings() {
 	c.write(`<h3>Findings</h3>`)
 	if len(c.budget.Findings) == 0 {
 		c.write(`<p>None.</p>`)
 	}
-	for i := range c.budget.Findings {
-		finding := &c.budget.Findings[i]
+	for i, finding := range c.budget.Findings {
 		tone := severityTones[finding.Severity]
 		c.write(`<div class="finding {}" id="b{}f{}"><div class="title"><span class="badge {}">{} {}</span><h4>{}</h4><code>{}</code></div><p>{}.</p>`,
-			tone, c.number, i, tone, severitySigns[finding.Severity], finding.Severity, title(finding.Rule.Name, finding.Service),
-			c.budget.Locate(finding).fileLine(), finding.Message)
+			tone, c.number, i, tone, severitySigns[finding.Severity], finding.Severity, report.Title(finding.Rule.Name, finding.Service),
+			c.budget.Locate(&finding).FileLine(), finding.Message)
 		if finding.Waiver != nil {
 			c.write(`<p><b>Waived:</b> {}</p>`, finding.Waiver.Reason)
 		}
@@ -22,22 +25,22 @@ func (c *chapter) findings() {
 
 // figures is the tree of explain as a table, with the calls by caller.
 func (c *chapter) figures() {
-	c.write(`<h3>Figures and their sources</h3><p class="key">{}</p>`, strings.Join(legend[1:], " "))
-	c.table("figures", append([]string{"CALLER"}, treeHeader...)...)
-	tree := tree{result: c.budget.Result}
+	c.write(`<h3>Figures and their sources</h3><p class="key">{}</p>`, strings.Join(report.Legend, " "))
+	c.table("figures", append([]string{"CALLER"}, report.Columns...)...)
 	described := make([]bool, len(c.budget.Services))
 	for call := range c.budget.Graph.Calls {
 		c.write(`<tr><td>{}</td>`, call.Caller())
-		for _, cell := range tree.cells(call, call.Callee()) {
+		for _, cell := range report.Cells(c.budget.Result, call, call.Callee()) {
 			c.write(`<td>{}</td>`, cell)
 		}
 		c.write(`</tr>`)
-		details := CallDetails(call)
+		details := report.CallDetails(call)
 		if !described[call.To.Index] {
-			described[call.To.Index], details = true, append(ServiceDetails(call.To), details...)
+			described[call.To.Index] = true
+			details = append(report.ServiceDetails(call.To), details...)
 		}
 		for _, detail := range details {
-			c.write(`<tr class="detail"><td></td><td colspan="{}">{}</td></tr>`, len(treeHeader), detail)
+			c.write(`<tr class="detail"><td></td><td colspan="{}">{}</td></tr>`, len(report.Columns), detail)
 		}
 	}
 	c.endTable()
@@ -61,19 +64,18 @@ func (c *chapter) waivers() {
 		return
 	}
 	c.table("waivers", "Waived", "State", "Reason")
-	for i := range c.budget.Waivers {
-		waiver := &c.budget.Waivers[i]
-		c.write(`<tr><td>{}</td><td>{}</td><td>{}</td></tr>`, waiver.Subject(), WaiverState(waiver), waiver.Reason)
+	for _, waiver := range c.budget.Waivers {
+		c.write(`<tr><td>{}</td><td>{}</td><td>{}</td></tr>`, waiver.Subject(), report.WaiverState(&waiver), waiver.Reason)
 	}
 	c.endTable()
 }
 
 func (c *chapter) settings() {
-	destinations := Destinations(c.budget.Result)
+	destinations := report.Destinations(c.budget.Result)
 	if len(destinations) == 0 {
 		return
 	}
-	c.write(`<h3>{}</h3><div class="settings">`, SettingsTitle(c.budget.Result))
+	c.write(`<h3>{}</h3><div class="settings">`, report.SettingsTitle(c.budget.Result))
 	for _, destination := range destinations {
 		c.write(`<div><h4>{}</h4><ul>`, destination.Title)
 		for _, variable := range destination.Variables {

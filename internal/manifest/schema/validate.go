@@ -1,6 +1,7 @@
-package manifest
+package schema
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,12 +12,15 @@ import (
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 )
 
 // validator checks a budget's tree against the schema.
-type validator struct{ faults []fault }
+type validator struct{ faults []yamlnode.Fault }
 
-func validate(root *yaml.Node) []fault {
+// Validate returns what the API server would refuse in a budget, apart from its metadata and status.
+func Validate(root *yaml.Node) []yamlnode.Fault {
 	var v validator
 	v.object(root, budgetSchema(), nil)
 	return v.faults
@@ -26,20 +30,20 @@ func (v *validator) fail(line int, path *field.Path, cause string) {
 	if path != nil {
 		cause = path.String() + ": " + cause
 	}
-	v.faults = append(v.faults, fault{line, cause})
+	v.faults = append(v.faults, yamlnode.Fault{Line: line, Cause: cause})
 }
 
 func (v *validator) value(node *yaml.Node, s *schema, path *field.Path, line int) {
 	found := len(v.faults)
-	switch actual := typeOf(node); {
-	case s.IntOrString && actual != typeObject && actual != typeArray:
+	switch actual := yamlnode.TypeOf(node); {
+	case s.IntOrString && actual != yamlnode.Object && actual != yamlnode.Array:
 	case s.IntOrString:
-		v.fail(line, path, "must be a value such as 20s, not "+described[actual])
+		v.fail(line, path, "must be a value such as 20s, not "+typeNames[actual])
 	case actual != s.Type:
 		v.fail(line, path, wrongType(node, actual, s.Type))
-	case actual == typeObject:
+	case actual == yamlnode.Object:
 		v.object(node, s, path)
-	case actual == typeArray:
+	case actual == yamlnode.Array:
 		v.array(node, s, path, line)
 	}
 	if len(v.faults) > found {
@@ -48,60 +52,62 @@ func (v *validator) value(node *yaml.Node, s *schema, path *field.Path, line int
 	// The rules come first, because their messages say more than a pattern does.
 	for _, rule := range s.Validations {
 		if !celRules[rule.Message](node) {
-			v.fail(line, path, strings.TrimSpace(shown(node)+" "+rule.Message))
+			v.fail(line, path, strings.TrimSpace(quoted(node)+" "+rule.Message))
 			return
 		}
 	}
 	if node.Kind == yaml.ScalarNode {
 		if cause := s.checkScalar(node); cause != "" {
-			v.fail(line, path, shown(node)+" "+cause)
+			v.fail(line, path, quoted(node)+" "+cause)
 		}
 	}
 }
 
 func (v *validator) object(node *yaml.Node, s *schema, path *field.Path) {
 	var meant []string
-	for key, value := range fields(node) {
+	for key, value := range yamlnode.Fields(node) {
 		property := s.Properties[key.Value]
 		switch {
 		case property == nil:
-			cause := "unknown field " + shown(key)
+			cause := "unknown field " + quoted(key)
 			if near := nearest(key.Value, slices.Sorted(maps.Keys(s.Properties))); near != "" {
-				cause, meant = fmt.Sprintf("%s: did you mean %q?", cause, near), append(meant, near)
+				cause += fmt.Sprintf(": did you mean %q?", near)
+				meant = append(meant, near)
 			}
 			v.fail(key.Line, path, cause)
-		case typeOf(value) == typeNull: // The API server drops these.
+		case yamlnode.TypeOf(value) == yamlnode.Null: // The API server drops these.
 		case path == nil && (key.Value == "metadata" || key.Value == "status"): // Decoding checks these.
 		default:
 			v.value(value, property, path.Child(key.Value), key.Line)
 		}
 	}
 	for _, name := range s.Required {
-		if child(node, name) == nil && !slices.Contains(meant, name) {
+		if yamlnode.Child(node, name) == nil && !slices.Contains(meant, name) {
 			v.fail(node.Line, path.Child(name), "is required")
 		}
 	}
 }
 
 func (v *validator) array(node *yaml.Node, s *schema, path *field.Path, line int) {
-	if count := len(node.Content); count < s.MinItems || count > s.MaxItems {
-		v.fail(line, path, fmt.Sprintf("has %d items, and must have %d to %d", count, s.MinItems, s.MaxItems))
+	if allowed := outside(int64(len(node.Content)), cmp.Or(s.MinItems, new(int64)), s.MaxItems, "%d to %d"); allowed != "" {
+		v.fail(line, path, fmt.Sprintf("has %d items, and must have %s", len(node.Content), allowed))
 		return
 	}
 	for i, item := range node.Content {
-		v.value(resolve(item), s.Items, path.Index(i), item.Line)
+		v.value(yamlnode.Resolve(item), s.Items, path.Index(i), item.Line)
 	}
 }
 
 // checkScalar says what is wrong with a scalar of the right type, if anything is.
 func (s *schema) checkScalar(node *yaml.Node) string {
-	kind, value := scalar(node)
-	if kind == typeInteger && s.Minimum != nil && s.Maximum != nil {
-		if number, _ := strconv.ParseInt(value, 10, 64); number < *s.Minimum || number > *s.Maximum {
-			return fmt.Sprintf("must be from %d to %d", *s.Minimum, *s.Maximum)
+	kind, value := yamlnode.Scalar(node)
+	if kind == yamlnode.Integer {
+		number, _ := strconv.ParseInt(value, 10, 64)
+		if allowed := outside(number, s.Minimum, s.Maximum, "from %d to %d"); allowed != "" {
+			return "must be " + allowed
 		}
 	}
-	if kind != typeString {
+	if kind != yamlnode.String {
 		return ""
 	}
 	switch length := utf8.RuneCountInString(value); {
@@ -124,24 +130,38 @@ func (s *schema) checkScalar(node *yaml.Node) string {
 	}
 }
 
-var described = map[jsonType]string{
-	typeNull: "empty", typeObject: "a mapping", typeArray: "a list", typeString: "text",
-	typeInteger: "a whole number", typeNumber: "a number with a fraction", typeBoolean: "true or false",
-}
-
-func wrongType(node *yaml.Node, actual, want jsonType) string {
+// outside words the bounds if a number breaks them. Either may be nil; with both, the format is used.
+func outside(number int64, least, most *int64, format string) string {
 	switch {
-	case node.Kind != yaml.ScalarNode || actual == typeNull:
-		return fmt.Sprintf("must be %s, not %s", described[want], described[actual])
-	case want == typeString:
-		return fmt.Sprintf("%s is read as %s: put it in quotes", shown(node), described[actual])
+	case (least == nil || number >= *least) && (most == nil || number <= *most):
+		return ""
+	case most == nil:
+		return fmt.Sprintf("at least %d", *least)
+	case least == nil:
+		return fmt.Sprintf("at most %d", *most)
 	default:
-		return fmt.Sprintf("%s must be %s, not %s", shown(node), described[want], described[actual])
+		return fmt.Sprintf(format, *least, *most)
 	}
 }
 
-// shown quotes a scalar for a message, and is empty for anything else.
-func shown(node *yaml.Node) string {
+var typeNames = map[yamlnode.Type]string{
+	yamlnode.Null: "empty", yamlnode.Object: "a mapping", yamlnode.Array: "a list", yamlnode.String: "text",
+	yamlnode.Integer: "a whole number", yamlnode.Number: "a number with a fraction", yamlnode.Boolean: "true or false",
+}
+
+func wrongType(node *yaml.Node, actual, want yamlnode.Type) string {
+	switch {
+	case node.Kind != yaml.ScalarNode || actual == yamlnode.Null:
+		return fmt.Sprintf("must be %s, not %s", typeNames[want], typeNames[actual])
+	case want == yamlnode.String:
+		return fmt.Sprintf("%s is read as %s: put it in quotes", quoted(node), typeNames[actual])
+	default:
+		return fmt.Sprintf("%s must be %s, not %s", quoted(node), typeNames[want], typeNames[actual])
+	}
+}
+
+// quoted quotes a scalar for a message, and is empty for anything else.
+func quoted(node *yaml.Node) string {
 	if node.Kind != yaml.ScalarNode {
 		return ""
 	}

@@ -1,4 +1,6 @@
-package manifest
+// Package schema checks budgets in files against the CRD itself, so that the two cannot drift apart.
+// The API server's own validator has no lines, and compiling its CEL takes longer than a whole check.
+package schema
 
 import (
 	"regexp"
@@ -7,19 +9,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"timeoutbudget.dev/timeoutbudget/config/crd"
+	"timeoutbudget.dev/timeoutbudget/internal/manifest/yamlnode"
 )
 
-// schema is the part of OpenAPI that the CRD uses. Budgets in files are checked
-// against the CRD itself, so that the two cannot drift apart. The API server's
-// own validator has no lines, and compiling its CEL takes longer than a whole check.
+// schema is the part of OpenAPI that the CRD uses.
 type schema struct {
-	Type        jsonType           `yaml:"type"`
+	Type        yamlnode.Type      `yaml:"type"`
 	IntOrString bool               `yaml:"x-kubernetes-int-or-string"`
 	Properties  map[string]*schema `yaml:"properties"`
 	Required    []string           `yaml:"required"`
 	Items       *schema            `yaml:"items"`
-	MinItems    int                `yaml:"minItems"`
-	MaxItems    int                `yaml:"maxItems"`
+	MinItems    *int64             `yaml:"minItems"`
+	MaxItems    *int64             `yaml:"maxItems"`
 	Enum        []string           `yaml:"enum"`
 	Pattern     string             `yaml:"pattern"`
 	MinLength   int                `yaml:"minLength"`

@@ -1,4 +1,4 @@
-package report
+package html
 
 import (
 	"bufio"
@@ -6,19 +6,21 @@ import (
 	"html"
 	"strconv"
 	"strings"
+
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // markup is HTML that stands in the source. A string variable does not convert to it by itself.
 type markup string
 
-// htmlWriter writes HTML in which every value is escaped. It stands in for
+// writer writes HTML in which every value is escaped. It stands in for
 // html/template, which calls methods by name: the linker then keeps every exported
 // method of the Kubernetes libraries, and the program grows by more than a quarter.
-type htmlWriter struct{ out *bufio.Writer }
+type writer struct{ out *bufio.Writer }
 
 // write puts a value in the place of each {} of a pattern. Those may stand in text
 // and in quoted attributes; in a style or a link, only numbers and constants may.
-func (w htmlWriter) write(pattern markup, values ...any) {
+func (w writer) write(pattern markup, values ...any) {
 	rest := string(pattern)
 	for _, value := range values {
 		before, after, _ := strings.Cut(rest, "{}")
@@ -32,11 +34,11 @@ func escaped(value any) string {
 	if number, ok := value.(float64); ok {
 		return strconv.FormatFloat(number, 'f', 2, 64)
 	}
-	return html.EscapeString(OneLine(fmt.Sprint(value)))
+	return html.EscapeString(textfmt.OneLine(fmt.Sprint(value)))
 }
 
 // table starts a table and its body.
-func (w htmlWriter) table(class string, headings ...string) {
+func (w writer) table(class string, headings ...string) {
 	w.write(`<div class="scroll"><table class="{}"><thead><tr>`, class)
 	for _, heading := range headings {
 		w.write(`<th scope="col">{}</th>`, heading)
@@ -44,4 +46,4 @@ func (w htmlWriter) table(class string, headings ...string) {
 	w.write(`</tr></thead><tbody>`)
 }
 
-func (w htmlWriter) endTable() { w.write(`</tbody></table></div>`) }
+func (w writer) endTable() { w.write(`</tbody></table></div>`) }

@@ -1,24 +1,25 @@
-package report
+// Package html writes a report as one page that holds all it needs, and has no script.
+package html
 
 import (
 	"bufio"
 	"cmp"
 	_ "embed" // For the style sheet.
-	"io"
 	"time"
 
-	"timeoutbudget.dev/timeoutbudget/internal/rules"
+	"timeoutbudget.dev/timeoutbudget/internal/report"
+	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
-//go:embed html.css
+//go:embed page.css
 var styleSheet markup
 
-// HTML writes one page that holds all it needs, and has no script.
-func HTML(out io.Writer, report *Report) error {
-	w := htmlWriter{bufio.NewWriter(out)}
-	subject := plural(len(report.Budgets), "budget")
-	if len(report.Budgets) == 1 {
-		subject = report.Budgets[0].Name()
+// Write writes the page.
+func Write(out *bufio.Writer, all *report.Report) {
+	w := writer{out}
+	subject := textfmt.Plural(len(all.Budgets), "budget")
+	if len(all.Budgets) == 1 {
+		subject = all.Budgets[0].Name()
 	}
 	w.write(`<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -26,31 +27,31 @@ func HTML(out io.Writer, report *Report) error {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Timeout budget report: {}</title><style>`, subject)
 	w.write(styleSheet)
-	made := report.Time.UTC()
+	made := all.Time.UTC()
 	w.write(`</style></head><body><header><h1>Timeout budget report</h1>
 <p>Made <time datetime="{}">{} UTC</time> by timeoutbudget {} from {}</p></header><main>`,
-		made.Format(time.RFC3339), made.Format(time.DateTime), report.Version, report.Input)
+		made.Format(time.RFC3339), made.Format(time.DateTime), all.Version, all.Input)
 	w.write(arrowheads)
-	if len(report.Budgets) > 1 {
-		w.summary(report)
+	if len(all.Budgets) > 1 {
+		w.summary(all)
 	}
-	for i, budget := range report.Budgets {
-		newChapter(w, report, budget, i).writeAll()
+	for i, budget := range all.Budgets {
+		(&chapter{writer: w, budget: budget, number: i}).writeAll()
 	}
 	w.write(`</main></body></html>`)
-	return w.out.Flush()
 }
 
-func (w htmlWriter) summary(report *Report) {
-	w.write(`<nav><h2>{}: {}</h2>`, plural(len(report.Budgets), "budget"), Tally(report.Count))
+func (w writer) summary(all *report.Report) {
+	w.write(`<nav><h2>{}: {}</h2>`, textfmt.Plural(len(all.Budgets), "budget"), report.Tally(all.Count))
 	w.table("summary", "Budget", "Verdict", "Slowest path", "Amplification", "Findings")
-	for i, budget := range report.Budgets {
-		verdict, amplification := verdictOf(budget.Result), "-"
+	for i, budget := range all.Budgets {
+		verdict := verdicts[budget.Verdict()]
+		amplification := "-"
 		if budget.Graph != nil {
 			amplification = budget.Graph.Amplification().String()
 		}
 		w.write(`<tr><td><a href="#b{}">{}</a></td><td><span class="badge {}">{}</span></td><td>{}</td><td>{}</td><td>{}</td></tr>`,
-			i, budget.Name(), verdict.tone, verdict.label, cmp.Or(Chain(budget.Result), "-"), amplification, Tally(budget.Count))
+			i, budget.Name(), verdict.tone, verdict.label, cmp.Or(report.Chain(budget.Result), "-"), amplification, report.Tally(budget.Count))
 	}
 	w.endTable()
 	w.write(`</nav>`)
@@ -58,24 +59,10 @@ func (w htmlWriter) summary(report *Report) {
 
 // chapter is one budget's part of the page.
 type chapter struct {
-	htmlWriter
-	report *Report
-	budget Budget
+	writer
+	budget report.Budget
 	// number keeps its anchors apart from those of other budgets.
 	number int
-	// gravest is the position of each service's gravest finding that is not waived.
-	gravest map[string]int
-}
-
-func newChapter(w htmlWriter, report *Report, budget Budget, number int) *chapter {
-	c := &chapter{htmlWriter: w, report: report, budget: budget, number: number, gravest: map[string]int{}}
-	for i := range budget.Findings {
-		finding := &budget.Findings[i]
-		if _, seen := c.gravest[finding.Service]; !seen && finding.Severity != rules.Waived {
-			c.gravest[finding.Service] = i
-		}
-	}
-	return c
 }
 
 func (c *chapter) writeAll() {
@@ -102,11 +89,11 @@ func (c *chapter) writeAll() {
 }
 
 func (c *chapter) heading() {
-	c.write(`<div class="title"><h2>{}</h2><span class="chain">{}</span>`, c.budget.Name(), Chain(c.budget.Result))
+	c.write(`<div class="title"><h2>{}</h2><span class="chain">{}</span>`, c.budget.Name(), report.Chain(c.budget.Result))
 	if file := c.budget.File; file != nil {
-		c.write(`<code>{}</code>`, Position{File: file.Path, Line: file.Start})
+		c.write(`<code>{}</code>`, report.Position{File: file.Path, Line: file.Start})
 	} else {
 		c.write(`<code>in the cluster, generation {}</code>`, c.budget.Budget.Generation)
 	}
-	c.write(`</div><p>{}</p>`, Headline(c.budget.Result))
+	c.write(`</div><p>{}</p>`, report.Headline(c.budget.Result))
 }
