@@ -1,9 +1,12 @@
 package chain_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,7 +14,6 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/spectest"
 )
 
 var updatePins = flag.Bool("update-pins", false, "rewrite testdata/derived.txt; a change there restarts users' pods")
@@ -46,11 +48,18 @@ func TestDerivedTimeouts(t *testing.T) {
 }
 
 func TestDerivedTimeoutsNeverChange(t *testing.T) {
+	// The specs are stored, so that a change to spectest's generator cannot force a new pin.
+	specs, err := os.ReadFile("testdata/derived_specs.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
 	var got strings.Builder
-	for seed := range 150 {
-		generator := spectest.New(seed)
-		generator.Missing, generator.Seconds = 0.8, 0.05
-		if graph := build(t, generator.Spec()); len(graph.Obstacles) == 0 {
+	for seed, line := range slices.Collect(bytes.Lines(specs)) {
+		var spec v1alpha1.Spec
+		if err := json.Unmarshal(line, &spec); err != nil {
+			t.Fatal(err)
+		}
+		if graph := build(t, &spec); len(graph.Obstacles) == 0 {
 			fmt.Fprintf(&got, "seed %d: %s\n", seed, timeouts(graph))
 		}
 	}
