@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -123,6 +125,9 @@ func readText(source io.Reader) ([]byte, error) {
 	}
 	if len(raw) > maxFileSize {
 		return nil, errTooLarge
+	}
+	if utf8.Valid(raw) { // Nearly always, and it saves a copy.
+		return bytes.TrimPrefix(raw, []byte("\ufeff")), nil
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	return text, err

@@ -4,6 +4,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -58,24 +59,18 @@ func Chain(result *evaluate.Result) string {
 	for _, call := range graph.First().SlowestPath() {
 		timeouts = append(timeouts, call.Load().Attempt)
 	}
-	var text strings.Builder
-	text.WriteString(graph.Budget.String())
+	signs := map[int]string{-1: "<", 0: "=", 1: ">"}
 	outer := graph.Budget
+	words := []string{outer.String()}
 	for i, timeout := range timeouts {
-		switch {
-		case i == maxShown-1 && i < len(timeouts)-1:
-			text.WriteString(" > ...")
-		case i >= maxShown && i < len(timeouts)-1:
-		case timeout < outer:
-			text.WriteString(" > " + timeout.String())
-		case timeout == outer:
-			text.WriteString(" = " + timeout.String())
-		default:
-			text.WriteString(" < " + timeout.String())
+		if i < maxShown-1 || i == len(timeouts)-1 {
+			words = append(words, signs[cmp.Compare(outer, timeout)], timeout.String())
+		} else if i == maxShown-1 {
+			words = append(words, "> ...")
 		}
 		outer = timeout
 	}
-	return text.String()
+	return strings.Join(words, " ")
 }
 
 // Tally counts findings in words: "1 error, 2 warnings".

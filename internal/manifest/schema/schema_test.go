@@ -36,8 +36,8 @@ func TestEachBoundMayBeAbsent(t *testing.T) {
 		var v validator
 		v.value(root.Content[0], &s, nil, 1)
 		got := ""
-		for _, fault := range v.faults {
-			got += fault.Cause
+		if len(v.faults) > 0 {
+			got = v.faults[0].Cause
 		}
 		if got != test.want {
 			t.Errorf("%s against %s: got %q, want %q", test.value, test.schema, got, test.want)

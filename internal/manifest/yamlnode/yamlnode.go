@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -81,26 +82,20 @@ func Fields(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 // flatten returns a mapping's keys and values in turn, with merged ones added
 // where neither the mapping nor an earlier merge has the key.
 func flatten(node *yaml.Node) []*yaml.Node {
-	var sources []*yaml.Node
-	for i := 0; i < len(node.Content); i += 2 {
-		if node.Content[i].Tag != "!!merge" {
-			continue
-		}
-		if source := Resolve(node.Content[i+1]); source.Kind == yaml.SequenceNode {
-			sources = append(sources, source.Content...)
-		} else {
-			sources = append(sources, source)
-		}
-	}
-	if len(sources) == 0 {
+	if !slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return n.Tag == "!!merge" }) {
 		return node.Content
 	}
-	var pairs []*yaml.Node
+	var pairs, sources []*yaml.Node
 	seen := map[string]bool{}
-	for i := 0; i < len(node.Content); i += 2 {
-		if key := node.Content[i]; key.Tag != "!!merge" {
-			pairs = append(pairs, key, node.Content[i+1])
+	for pair := range slices.Chunk(node.Content, 2) {
+		switch key, value := pair[0], Resolve(pair[1]); {
+		case key.Tag != "!!merge":
+			pairs = append(pairs, key, value)
 			seen[key.Value] = true
+		case value.Kind == yaml.SequenceNode:
+			sources = append(sources, value.Content...)
+		default:
+			sources = append(sources, value)
 		}
 	}
 	for _, source := range sources {
