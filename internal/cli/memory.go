@@ -8,7 +8,7 @@ import (
 // How far the heap may grow between collections, as GOGC counts it.
 const (
 	// The operator runs for long and is mostly idle, so memory is dearer than time.
-	operatorGrowth = 60
+	operatorGrowth = 40
 	// A heap that has outgrown the processor's caches takes twice as long to mark.
 	largeInputGrowth = 180
 	// largeInput is the number of documents from which that is so.

@@ -5,8 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/patch"
+	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 )
 
 const (
@@ -31,10 +32,38 @@ type backOff struct {
 	swept time.Time
 }
 
-// backOffKey keeps apart the writes of two budgets to one workload, which would otherwise never look repeated.
+// backOffKey keeps apart the writes of two budgets to one object, which would otherwise never look repeated.
 type backOffKey struct {
-	workload objects.Ref
-	budget   string
+	object objects.Ref
+	budget string
+}
+
+// attempt is a write as the back-off compares it. A ConfigMap has no template.
+type attempt struct {
+	object   objects.Ref
+	values   string
+	template uint64
+}
+
+func (w WorkloadWrite) attempt() attempt {
+	return attempt{object: w.Edit.Workload.Ref, values: w.Edit.Digest(), template: w.Edit.Workload.TemplateDigest}
+}
+
+func (w ConfigMapWrite) attempt() attempt {
+	return attempt{object: w.Target.Ref, values: ownership.Digest(clients.JSON(w.Edit.Data))}
+}
+
+// attempts returns those of the change's writes that alter what pods get.
+func (c *Change) attempts() (attempts []attempt) {
+	for _, write := range c.ConfigMaps {
+		attempts = append(attempts, write.attempt())
+	}
+	for _, write := range c.Workloads {
+		if write.Edit.Restarts() {
+			attempts = append(attempts, write.attempt())
+		}
+	}
+	return attempts
 }
 
 // lastWrite is the last write to a workload, and how often the same values came before it.
@@ -46,8 +75,8 @@ type lastWrite struct {
 }
 
 // followedBy returns the record of the next write.
-func (l lastWrite) followedBy(edit *patch.Edit, now time.Time) lastWrite {
-	next := lastWrite{values: edit.Digest(), template: edit.Workload.TemplateDigest, at: now}
+func (l lastWrite) followedBy(write attempt, now time.Time) lastWrite {
+	next := lastWrite{values: write.values, template: write.template, at: now}
 	since := now.Sub(l.at)
 	if next.values != l.values || since >= forgetRepeats {
 		return next
@@ -61,9 +90,9 @@ func (l lastWrite) followedBy(edit *patch.Edit, now time.Time) lastWrite {
 	return next
 }
 
-// notBefore returns when an edit may be written.
-func (l lastWrite) notBefore(edit *patch.Edit, now time.Time) time.Time {
-	switch next := l.followedBy(edit, now); {
+// notBefore returns when a write may be made.
+func (l lastWrite) notBefore(write attempt, now time.Time) time.Time {
+	switch next := l.followedBy(write, now); {
 	case next.repeats > freeRepeats:
 		return l.at.Add(min(firstBackOff<<min(l.repeats-freeRepeats, 10), lastBackOff))
 	case next.burst > freeInBurst:
@@ -73,25 +102,25 @@ func (l lastWrite) notBefore(edit *patch.Edit, now time.Time) time.Time {
 	}
 }
 
-func (b *backOff) hold(budget string, edit *patch.Edit, now time.Time) (Hold, bool) {
+func (b *backOff) hold(budget string, write attempt, now time.Time) (Hold, bool) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	until := b.last[backOffKey{edit.Workload.Ref, budget}].notBefore(edit, now)
+	until := b.last[backOffKey{write.object, budget}].notBefore(write, now)
 	if !until.After(now) {
 		return Hold{}, false
 	}
-	return holdf(BackOff, "Something keeps removing the variables of %s, so they are next written at %s. Find what replaces the workload, or use inject: ConfigMap",
-		edit.Workload.Ref, until.Format(time.RFC3339)).retryAfter(until.Sub(now)), true
+	return holdf(BackOff, "Something keeps removing the variables of %s, so they are next written at %s. Find what does it. Where a pipeline replaces a workload, use inject: ConfigMap",
+		write.object, until.Format(time.RFC3339)).retryAfter(until.Sub(now)), true
 }
 
-func (b *backOff) note(budget string, edit *patch.Edit, now time.Time) {
+func (b *backOff) note(budget string, write attempt, now time.Time) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.last == nil {
 		b.last = map[backOffKey]lastWrite{}
 	}
-	key := backOffKey{edit.Workload.Ref, budget}
-	b.last[key] = b.last[key].followedBy(edit, now)
+	key := backOffKey{write.object, budget}
+	b.last[key] = b.last[key].followedBy(write, now)
 	if now.Sub(b.swept) > forgetRepeats {
 		b.swept = now
 		maps.DeleteFunc(b.last, func(_ backOffKey, last lastWrite) bool { return now.Sub(last.at) > forgetRepeats })

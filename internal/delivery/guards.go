@@ -1,12 +1,14 @@
 package delivery
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
@@ -15,8 +17,11 @@ import (
 // maxCut is by how many times one write may lower a limit. 5ms typed for 5s is a thousand.
 const maxCut = 10
 
+// ampleToConnect is a connect timeout that is no slip, however long the one before it was.
+const ampleToConnect chain.Millis = 100
+
 // guards each may keep a change from being written, whatever its neighbours do. The first that does gives the reason.
-var guards = []func(*Facts, *Change) (Hold, bool){holdReadOnly, holdPaused, holdLateEdit, holdLargeCut, holdAsBefore}
+var guards = []func(*Facts, *Change) (Hold, bool){holdReadOnly, holdPaused, holdLateEdit, holdLargeCut, holdLostLargeCut, holdAsBefore}
 
 func holdReadOnly(facts *Facts, change *Change) (Hold, bool) {
 	return holdf(ReadOnly, "%s is not written, because the operator is installed read-only", change.Ref()), facts.ReadOnly
@@ -73,7 +78,7 @@ func holdLargeCut(facts *Facts, change *Change) (hold Hold, held bool) {
 			if cut.Call != nil {
 				limited = cut.Call.To
 			}
-			fitsLatency := limited.P99 > 0 && limited.P99 < cut.To
+			fitsLatency := limited.P99 > 0 && limited.P99 < cut.To || cut.Quantity == clients.ConnectTimeout && cut.To >= ampleToConnect
 			if cut.From > cut.To*maxCut && !fitsLatency && !held {
 				held = true
 				hold = holdf(LargeCut, "%s is not written, because %s would fall from %s to %s, more than tenfold. If that is meant, declare a p99 for %s that fits, or set %s to Now",
@@ -82,6 +87,19 @@ func holdLargeCut(facts *Facts, change *Change) (hold Hold, held bool) {
 		}
 	})
 	return hold, held
+}
+
+// holdLostLargeCut goes on holding a cut after the workload was replaced, which takes away the values to compare with.
+func holdLostLargeCut(facts *Facts, change *Change) (Hold, bool) {
+	if lastReason(facts.Result.Budget) != LargeCut || isUrgent(facts.Result.Budget) {
+		return Hold{}, false
+	}
+	lacksLimit := false
+	for _, write := range change.Workloads {
+		lacksLimit = lacksLimit || slices.ContainsFunc(write.Targets, (*settings.Target).LacksLimits)
+	}
+	return holdf(LargeCut, "%s is not written, because this budget would cut a limit more than tenfold. Correct it, or set %s to Now",
+		change.Ref(), v1alpha1.RolloutAnnotation), lacksLimit
 }
 
 // holdAsBefore keeps to what an earlier try at the same write came to.

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -72,4 +75,13 @@ func (h Hold) passing() Hold {
 func (h Hold) retryAfter(delay time.Duration) Hold {
 	h.RetryAfter = delay
 	return h
+}
+
+// lastReason returns the reason that Injected has for this generation, or "".
+func lastReason(budget *v1alpha1.TimeoutBudget) Reason {
+	injected := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
+	if injected == nil || injected.ObservedGeneration != budget.Generation {
+		return ""
+	}
+	return Reason(injected.Reason)
 }

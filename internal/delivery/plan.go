@@ -62,6 +62,9 @@ type Write struct {
 	Urgent bool
 }
 
+// firstBudgets is how many other budgets a plan asks for at first.
+const firstBudgets = 4
+
 // planner holds what one plan is made from.
 type planner struct {
 	*Facts
@@ -84,8 +87,8 @@ func NewPlan(facts *Facts) Plan {
 	}
 	p.plan.Holds = append(p.plan.Holds, obstacles(facts.Result)...)
 	p.follow(actions)
-	if len(p.plan.Holds)+len(p.plan.Writes) == 0 {
-		if needed := p.followRollouts(); len(needed) > 0 {
+	if len(p.plan.Writes) == 0 && !wasDelivered(facts.Result) {
+		if needed := append(p.followRollouts(), p.comparePods()...); len(needed) > 0 {
 			return Plan{NeedsPods: needed}
 		}
 	}
@@ -190,7 +193,8 @@ func (p *planner) needs(actions []rollout.Action) *Plan {
 			}
 		}
 	}
-	if len(needs.NeedsBudgets) > 0 {
+	if len(needs.NeedsBudgets) > 0 { // In doubling batches, since the first that holds a change makes the others needless.
+		needs.NeedsBudgets = needs.NeedsBudgets[:min(len(needs.NeedsBudgets), len(p.Others)+firstBudgets)]
 		return &needs
 	}
 	for _, action := range actions {

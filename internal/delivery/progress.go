@@ -19,11 +19,10 @@ const slowestPoll = 5 * time.Minute
 // followRollouts notes the workloads that have the values, and whose pods do not.
 // It returns those whose pods it must see to tell.
 func (p *planner) followRollouts() (needed []*objects.Workload) {
-	if wasDelivered(p.Result) {
+	if len(p.plan.Holds) > 0 {
 		return nil
 	}
-	workloads := writtenTargets(p.Result)
-	for _, targets := range workloads {
+	for _, targets := range writtenTargets(p.Result) {
 		runner := targets[0].Runner
 		if runner.Progress.Done() {
 			continue
@@ -31,24 +30,14 @@ func (p *planner) followRollouts() (needed []*objects.Workload) {
 		pods, listed := p.Pods[runner.Ref]
 		mayCrash := len(p.plan.Holds) == 0 && runner.Progress.Observed && runner.Progress.Updated > 0
 		if mayCrash && !listed {
-			return []*objects.Workload{runner}
+			needed = append(needed, runner)
 		}
 		hold := rolloutState(runner, pods.Trouble)
 		hold.Message = runner.Ref.String() + " " + hold.Message
 		if mayCrash {
-			hold.RetryAfter = p.slowingPoll(runner)
+			hold.RetryAfter = p.slowingPoll(lastChange(runner))
 		}
 		p.plan.Holds = append(p.plan.Holds, hold)
-	}
-	if len(p.plan.Holds) > 0 {
-		return nil
-	}
-	for _, targets := range workloads {
-		runner := targets[0].Runner
-		if _, listed := p.Pods[runner.Ref]; !listed && runner.Progress.Existing > 0 {
-			needed = append(needed, runner)
-		}
-		p.comparePods(targets)
 	}
 	return needed
 }
@@ -62,20 +51,39 @@ func wasDelivered(result *evaluate.Result) bool {
 }
 
 // slowingPoll is how soon to look again for what no event tells of, such as a crash loop.
-func (p *planner) slowingPoll(workload *objects.Workload) time.Duration {
-	age := p.Now.Sub(ownership.ReadRecord(&workload.Meta).LastChange())
-	return min(max(age/4, podPoll), slowestPoll)
+func (p *planner) slowingPoll(since time.Time) time.Duration {
+	return min(max(p.Now.Sub(since)/4, podPoll), slowestPoll)
 }
 
-func (p *planner) comparePods(targets []*settings.Target) {
-	for _, target := range targets {
-		if changed := asInPods(target, p.Pods[target.Runner.Ref]); changed != nil {
-			hold := holdf(PodsDiffer, "%s has the values, but something gives its pods others, such as an admission policy", target.Workload.Ref)
-			p.plan.Holds = append(p.plan.Holds, hold.retryAfter(p.slowingPoll(target.Runner)))
-			p.plan.AsInPods = append(p.plan.AsInPods, changed)
-			return
+func lastChange(workload *objects.Workload) time.Time {
+	return ownership.ReadRecord(&workload.Meta).LastChange()
+}
+
+// comparePods notes the workloads whose pods have other values than their template, and returns those whose
+// pods it must see to tell. Listing pods costs a request, so it waits for a rollout to end unless they differed before.
+func (p *planner) comparePods() (needed []*objects.Workload) {
+	position := slices.IndexFunc(p.plan.Holds, func(hold Hold) bool { return hold.Passing })
+	if position >= 0 && lastReason(p.Result.Budget) != PodsDiffer {
+		return nil
+	} else if position < 0 {
+		position = len(p.plan.Holds)
+	}
+	for _, targets := range writtenTargets(p.Result) {
+		runner := targets[0].Runner
+		pods, listed := p.Pods[runner.Ref]
+		if !listed && runner.Progress.Existing > 0 && runner.Progress.Uniform() {
+			needed = append(needed, runner)
+		}
+		for _, target := range targets {
+			if changed := asInPods(target, pods); changed != nil {
+				hold := holdf(PodsDiffer, "%s has the values, but something gives its pods others, such as an admission policy", target.Workload.Ref)
+				p.plan.Holds = slices.Insert(p.plan.Holds, position, hold.retryAfter(p.slowingPoll(lastChange(runner))))
+				p.plan.AsInPods = append(p.plan.AsInPods, changed)
+				break
+			}
 		}
 	}
+	return needed
 }
 
 // asInPods returns the workload with the values of its pods, if they are of the current template and differ from it.
@@ -95,7 +103,7 @@ func asInPods(target *settings.Target, pods objects.PodList) *objects.Workload {
 func rolloutState(workload *objects.Workload, trouble string) Hold {
 	progress := workload.Progress
 	has := "has the values"
-	if at := ownership.ReadRecord(&workload.Meta).LastChange(); !at.IsZero() {
+	if at := lastChange(workload); !at.IsZero() {
 		has = "has had the values since " + at.Format(time.RFC3339)
 	}
 	switch {

@@ -1,9 +1,14 @@
 package delivery
 
 import (
+	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/rollout"
 )
 
@@ -21,9 +26,11 @@ var causes = map[rollout.Cause]string{
 func (p *planner) describeWait(change *Change, action rollout.Action, awaited holder) Hold {
 	hold := p.wordWait(change, action, awaited)
 	hold.IsWait = true
-	// What other budgets read wakes only them.
-	if hold.Passing || len(p.Others) > 0 || action.Wait.Obstacle == rollout.OldPods {
+	switch {
+	case hold.Passing:
 		hold.RetryAfter = podPoll
+	case len(p.Others) > 0 || action.Wait.Obstacle == rollout.OldPods: // What other budgets read wakes only them.
+		hold.RetryAfter = p.slowingPoll(undeliveredSince(p.Result.Budget, p.Now))
 	}
 	return hold
 }
@@ -50,10 +57,22 @@ func (p *planner) wordWait(change *Change, action rollout.Action, awaited holder
 	if pods := p.Pods[runner.Ref]; asInPods(awaited.target, pods) != nil {
 		return holdf(PodsDiffer, "%s is held for %s, %s. Something gives those pods other values than their template has", waiter, ref, cause)
 	}
+	isEnding := slices.ContainsFunc(p.Pods[runner.Ref].Groups, func(group objects.PodGroup) bool { return group.Terminating })
+	if !awaited.target.Writable() && runner.Progress.Done() && !isEnding {
+		return holdf(HeldForNeighbour, "%s is held for %s, %s. This budget does not restart that one, so run kubectl rollout restart on it", waiter, ref, cause)
+	}
 	state := rolloutState(runner, p.Pods[runner.Ref].Trouble)
 	hold := holdf(state.Reason, "%s waits for %s, %s. That one %s", waiter, ref, cause, state.Message)
 	if state.Passing {
 		hold.Reason, hold.Passing = WaitingForNeighbour, true
 	}
 	return hold
+}
+
+func undeliveredSince(budget *v1alpha1.TimeoutBudget, now time.Time) time.Time {
+	injected := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
+	if injected == nil || injected.Status == metav1.ConditionTrue || injected.ObservedGeneration != budget.Generation {
+		return now
+	}
+	return injected.LastTransitionTime.Time
 }

@@ -38,8 +38,8 @@ func (r *run) writeAll(ctx context.Context, writer *writer, facts *Facts) {
 
 // admit reports whether a write may start. Where the next pass should not try it again, it notes why.
 func (r *run) admit(ctx context.Context, writer *writer, write Write, now time.Time) bool {
-	for _, workload := range write.Workloads {
-		if hold, held := r.backOff.hold(r.id, workload.Edit, now); held && workload.Edit.Restarts() {
+	for _, attempt := range write.attempts() {
+		if hold, held := r.backOff.hold(r.id, attempt, now); held {
 			r.held[write.Ref()] = hold
 			return false
 		}
@@ -84,6 +84,7 @@ func (r *run) write(ctx context.Context, writer *writer, write Write, now time.T
 			r.failWrite(ctx, write.Ref(), configMap.Target.Ref, "", err)
 			return false
 		}
+		r.backOff.note(r.id, configMap.attempt(), now)
 		r.noteDelivered(configMap.Target.Ref, configMap.Edit.Record, now)
 	}
 	whole := true
@@ -95,7 +96,7 @@ func (r *run) write(ctx context.Context, writer *writer, write Write, now time.T
 			r.failWrite(ctx, ref, ref, workload.Edit.Workload.ResourceVersion, err)
 			whole = false
 		} else if workload.Edit.Restarts() {
-			r.backOff.note(r.id, workload.Edit, now)
+			r.backOff.note(r.id, workload.attempt(), now)
 			r.noteDelivered(ref, workload.Edit.Record, now)
 		}
 	}

@@ -27,7 +27,7 @@ type Options struct {
 
 // Budget evaluates a budget that the schema admits.
 func Budget(budget *v1alpha1.TimeoutBudget, lookup objects.Lookup, options Options) *Result {
-	result := &Result{Budget: budget}
+	result := &Result{Budget: budget, now: options.Now}
 	plan, findings := judgePlan(&budget.Spec)
 	if plan == nil {
 		result.Findings = findings

@@ -24,6 +24,8 @@ type Result struct {
 	Waivers  []rules.Waiver
 	// Assumed lists what was taken for granted, such as a mesh's version.
 	Assumed []string
+
+	now time.Time
 }
 
 // Service is an entry with its settings, and where they go.
@@ -72,9 +74,13 @@ func (r *Result) Count(severity rules.Severity) (count int) {
 	return count
 }
 
-// Waives reports whether the budget has a waiver of a rule on a service.
+// Waives reports whether the budget accepts a rule's findings on a service. An expired
+// waiver counts only where the spec alone needs it, since ExpiredWaiver then tells of it.
 func (r *Result) Waives(rule *rules.Rule, service string) bool {
-	return slices.ContainsFunc(r.Budget.Spec.Waivers, func(waiver v1alpha1.Waiver) bool { return rules.Covers(&waiver, rule, service) })
+	return slices.ContainsFunc(r.Budget.Spec.Waivers, func(waiver v1alpha1.Waiver) bool {
+		return rules.Covers(&waiver, rule, service) && (r.now.Before(rules.Expiry(&waiver)) ||
+			r.first(func(f rules.Finding) bool { return f.InSpec && f.Rule == rule && f.Service == service }) != nil)
+	})
 }
 
 // ExpiredWaiver returns a waiver that has expired, and without which the spec would have an error, or nil.

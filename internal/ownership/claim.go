@@ -111,6 +111,16 @@ func ClaimsOn(lookup objects.Lookup, workload *objects.Workload) []*Claim {
 	return slices.DeleteFunc(claims, func(claim *Claim) bool { return !MayReadWorkload(workload, claim.Namespace) })
 }
 
+// FrozenOn returns an enforced budget that names a workload and has an error, so that what it wants is not known, or "".
+func FrozenOn(lookup objects.Lookup, workload *objects.Workload) string {
+	for _, claim := range objects.Find[*Claim](lookup, KindClaim, touchKey(workload.Ref)) {
+		if claim.Enforced && claim.Frozen && MayReadWorkload(workload, claim.Namespace) {
+			return claim.ID()
+		}
+	}
+	return ""
+}
+
 // Conflict is another budget, or another entry of this one, that wants a variable.
 type Conflict struct {
 	Budget, Value string

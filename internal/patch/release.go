@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -70,7 +71,8 @@ func releaseDelivery(lookup objects.Lookup, workload *objects.Workload, record *
 		if owner, _ := record.Owner(workload, container.Name, entry); owner != delivery {
 			continue
 		}
-		if other := (ownership.Slot{Workload: workload, Container: container.Name, Name: name}).WantedBy(lookup); other != "" || container.Expands(name) {
+		slot := ownership.Slot{Workload: workload, Container: container.Name, Name: name}
+		if other := cmp.Or(slot.WantedBy(lookup), ownership.FrozenOn(lookup, workload)); other != "" || container.Expands(name) {
 			kept = append(kept, Kept{Container: container.Name, Name: name, Budget: other})
 		} else {
 			removed = append(removed, name)

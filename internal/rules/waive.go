@@ -29,15 +29,20 @@ func (w *Waiver) Subject() string {
 // LastDay returns the last day on which it holds.
 func (w *Waiver) LastDay() string { return w.Until.Add(-day).Format(time.DateOnly) }
 
+// Expiry returns the moment at which a waiver ends.
+func Expiry(waiver *v1alpha1.Waiver) time.Time {
+	lastDay, _ := waiver.Expires.Day() // The schema admits only dates.
+	return lastDay.Add(day)
+}
+
 // Waive marks the findings that the spec accepts, and adds those on the waivers
 // themselves. An expired waiver still covers its findings, and is an error of its
 // own that is not InSpec, so that the date alone never stops delivery.
 func Waive(spec *v1alpha1.Spec, findings []Finding, now time.Time) ([]Finding, []Waiver) {
 	waivers := make([]Waiver, len(spec.Waivers))
 	for i := range waivers {
-		lastDay, _ := spec.Waivers[i].Expires.Day() // The schema admits only dates.
 		waiver := &waivers[i]
-		*waiver = Waiver{Waiver: &spec.Waivers[i], Until: lastDay.Add(day), field: fmt.Sprintf("spec.waivers[%d]", i)}
+		*waiver = Waiver{Waiver: &spec.Waivers[i], Until: Expiry(&spec.Waivers[i]), field: fmt.Sprintf("spec.waivers[%d]", i)}
 		waiver.Expired = !now.Before(waiver.Until)
 		for j := range findings {
 			if finding := &findings[j]; Covers(waiver.Waiver, finding.Rule, finding.Service) {

@@ -36,10 +36,13 @@ func (t *ConfigMapTarget) Checksum() Checksum {
 	checksum := Checksum{Revision: t.revision, Numbers: map[string]string{}}
 	values := map[string]string{}
 	for i := range t.Settings {
-		if text, known := t.Settings[i].Next(); known && !t.Settings[i].withheld {
-			if values[t.Settings[i].Name] = text; clients.Printable(text) == text {
-				checksum.Numbers[t.Settings[i].Name] = text
+		setting := &t.Settings[i]
+		if text, known := setting.Next(); known && !setting.withheld {
+			if values[setting.Name] = text; clients.Printable(text) == text {
+				checksum.Numbers[setting.Name] = text
 			}
+		} else if setting.Present.Hidden == HiddenWithoutConsent {
+			values[setting.Name] = t.Existing.Data.Get(setting.Name)
 		}
 	}
 	checksum.Digest = ownership.Digest(clients.JSON(values))

@@ -167,8 +167,10 @@ func (t *ConfigMapTarget) Edit(now time.Time) ConfigMapEdit {
 			delivery.Drop(name)
 		}
 	}
+	isNew := len(was) > 0 // Putting back a key that someone has removed is no reason to restart.
 	for _, setting := range t.Settings {
 		if setting.State == Pending {
+			isNew = isNew || delivery.Values[setting.Name] != setting.Value
 			was[setting.Name], edit.Data[setting.Name] = setting.Present.Text, setting.Value
 		}
 		if setting.State == Pending || setting.NeedsAdoption {
@@ -179,7 +181,7 @@ func (t *ConfigMapTarget) Edit(now time.Time) ConfigMapEdit {
 	if len(was) > 0 {
 		delivery.At, delivery.Was, edit.Needed = now, was, true
 	}
-	if len(was) > 0 && t.Existing != nil {
+	if isNew && t.Existing != nil {
 		delivery.Revision++
 		delivery.Ranges = t.ranges(delivery.Ranges)
 	}

@@ -48,6 +48,9 @@ func (s Site) Inspect(host WorkloadContainer, inject v1alpha1.Inject, configMap 
 	t.Settings = make([]Setting, len(s.Variables))
 	for i, variable := range s.Variables {
 		t.Settings[i] = s.guard(t.inspect(variable), host, t.ConfigMap == nil)
+		if holder := t.record.Holder(t.Container, variable.Name); holder != nil {
+			t.Settings[i].lastDelivered = holder.Values[variable.Name]
+		}
 	}
 	t.inspectUndeclared(&s.Budget.Spec, s.AsFound)
 	return t
@@ -88,7 +91,7 @@ func (t *Target) inspect(variable *clients.Variable) Setting {
 // throughConfigMap judges a variable that the service's ConfigMap delivers. The
 // order of envFrom is Git's to choose, so whatever comes later is in force.
 func (t *Target) throughConfigMap(variable *clients.Variable, direct podenv.Value, owner *ownership.Delivery) Setting {
-	if owner != nil && owner.Budget != t.Budget {
+	if owner != nil && (owner.Budget != t.Budget || t.env.Takes(t.ConfigMap.Name, variable) && t.staysForExpansion(variable.Name)) {
 		return t.observe(Setting{Variable: variable, Present: direct}, owner)
 	}
 	setting, env := t.ConfigMap.setting(variable), t.env

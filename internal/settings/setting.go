@@ -1,6 +1,9 @@
 package settings
 
 import (
+	"cmp"
+	"slices"
+
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
@@ -41,6 +44,8 @@ type Setting struct {
 	SetBy string
 	// Conflict wants another value for a Contested variable.
 	Conflict ownership.Conflict
+	// lastDelivered is the value on the workload's record, which outlasts a new container and a move to a ConfigMap.
+	lastDelivered string
 	// stays is true for a Pending variable that nothing will write, so that its present value is in force.
 	stays bool
 	// withheld is true for a shared variable that the ConfigMap leaves out, since it would shadow a container's own.
@@ -60,25 +65,30 @@ func (s *Setting) Undecided() bool {
 	return s.State == Contested || s.State == Refused || s.State == MayShadowSecret
 }
 
-// Cut is a timeout or a deadline that a write would lower.
+// Cut is a limit that a write would lower.
 type Cut struct {
 	// Call is nil for the service's deadline.
 	Call     *chain.Call
+	Quantity clients.Quantity
 	From, To chain.Millis
 }
 
+var limitQuantities = []clients.Quantity{clients.Deadline, clients.Timeout, clients.TotalTimeout, clients.ConnectTimeout, clients.StatusCheck}
+
+// Before returns the value that a write would replace, or "" for a first one.
+func (s *Setting) Before() string { return cmp.Or(s.Present.Text, s.lastDelivered) }
+
 // Cuts returns what writing the variable would lower.
 func (s *Setting) Cuts() (cuts []Cut) {
-	if s.State != Pending || !s.Present.Set {
+	if s.State != Pending || s.Before() == "" {
 		return nil
 	}
-	present, _ := s.Figures(s.Present.Text)
+	before, _ := s.Figures(s.Before())
 	wanted, _ := s.Figures(s.Value)
-	for _, from := range present {
+	for _, from := range before {
 		for _, to := range wanted {
-			isLimit := from.Quantity == clients.Deadline || from.Quantity == clients.Timeout
-			if isLimit && to.Quantity == from.Quantity && to.Call == from.Call && to.Value < from.Value {
-				cuts = append(cuts, Cut{Call: from.Call, From: chain.Millis(from.Value), To: chain.Millis(to.Value)})
+			if slices.Contains(limitQuantities, from.Quantity) && to.Quantity == from.Quantity && to.Call == from.Call && to.Value < from.Value {
+				cuts = append(cuts, Cut{Call: from.Call, Quantity: from.Quantity, From: chain.Millis(from.Value), To: chain.Millis(to.Value)})
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func (t *Target) Obsolete() (names []string) {
 
 func (t *Target) isObsolete(delivery *ownership.Delivery, name string) bool {
 	entry, _ := t.env.Container.Variable(name)
-	if entry == nil || !ownership.MayWrite(&t.Workload.Meta, t.namespace, name) || t.env.Container.Expands(name) {
+	if entry == nil || !ownership.MayWrite(&t.Workload.Meta, t.namespace, name) || t.staysForExpansion(name) {
 		return false
 	}
 	if owner, _ := t.record.Owner(t.Workload, t.Container, entry); owner != delivery {
@@ -65,6 +65,17 @@ func (t *Target) isObsolete(delivery *ownership.Delivery, name string) bool {
 	_, wanted := t.conflict(name, "")
 	// Until the ConfigMap is referenced, the variables are all that the pods have.
 	return !wanted && (t.ConfigMap == nil || t.References())
+}
+
+// staysForExpansion reports whether the container refers to a variable as $(NAME), and envFrom would not supply it.
+func (t *Target) staysForExpansion(name string) bool {
+	if !t.env.Container.Expands(name) || t.env.Inherited(name, "").Set {
+		return false
+	}
+	isComing := t.ConfigMap != nil && t.ConfigMap.Blocked == "" &&
+		slices.ContainsFunc(t.env.Container.EnvFrom, func(s objects.EnvSource) bool { return s.ConfigMap == t.ConfigMap.Name && s.Prefix == "" }) &&
+		slices.ContainsFunc(t.ConfigMap.Settings, func(s Setting) bool { return s.Name == name && s.State == Pending })
+	return !isComing
 }
 
 // References reports whether the container takes anything from the service's ConfigMap.

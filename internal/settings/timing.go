@@ -55,6 +55,9 @@ func (t *Target) Template() Timing {
 		if podenv.IsDelivered(value.ConfigMap) && deliveryOf(value).Values[value.Key] != value.Text {
 			return cmp.Or(checksums[value.ConfigMap.Name].Numbers[value.Key], value.Text)
 		}
+		if !value.Set {
+			return t.underFormerName(pod, setting)
+		}
 		return value.Text
 	})
 }
@@ -66,7 +69,10 @@ func (t *Target) Running(pod *objects.Pod, created time.Time) []Timing {
 	timings := make([]Timing, 3)
 	for i := range timings {
 		timings[i] = t.timing(func(setting *Setting) string {
-			return startedWith(t.valueIn(t.env.Lookup, pod, setting), checksums, created)[i]
+			if text := startedWith(t.valueIn(t.env.Lookup, pod, setting), checksums, created)[i]; text != "" {
+				return text
+			}
+			return t.underFormerName(pod, setting)
 		})
 	}
 	return timings
@@ -97,9 +103,16 @@ func deliveryOf(value podenv.Value) *ownership.Delivery {
 	return cmp.Or(ownership.ReadRecord(&value.ConfigMap.Meta).Holder("", value.Key), &ownership.Delivery{})
 }
 
-// Wanted returns the timing once all budgets have written what they want, this one aside.
-func (t *Target) Wanted() Timing {
+// Wanted returns the timing once all budgets have written what they want, one aside.
+func (t *Target) Wanted(aside string) Timing {
+	var claim *ownership.Claim
+	if t.Budget != aside && t.Writable() {
+		claim = ownership.EnforcedClaim(t.env.Lookup, t.Budget)
+	}
 	return t.timing(func(setting *Setting) string {
+		if claim != nil && !claim.Frozen && setting.State == Pending {
+			return setting.Value
+		}
 		isDelivered := !setting.Present.Set || setting.State != Foreign || t.record.Holder(t.Container, setting.Name) != nil
 		if conflict, wanted := t.conflict(setting.Name, ""); wanted && isDelivered {
 			return conflict.Value

@@ -75,7 +75,7 @@ func TestPodsAreBelievedOverTheTemplate(t *testing.T) {
 	w := rolledOut(t)
 	w.guardPods()
 	w.forceDeadline("pods", "/spec")
-	w.startKubelet(nil)
+	stopKubelet := w.startKubelet(nil)
 	w.apply(cutLedger)
 	w.await("pay", "Injected=PodsDiffer")
 	w.awaitHeld("pay", w.heldFor("payments", "Deployment NS/ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
@@ -85,6 +85,12 @@ func TestPodsAreBelievedOverTheTemplate(t *testing.T) {
 	w.kubectl("annotate", "tb", "pay", "timeoutbudget.dev/rollout-")
 	stored := w.await("pay", "Injected=PodsDiffer", "SettingOverridden")
 	w.contains(stored.Status.Findings[0].Message, "whatever changes its pods to 4750")
+
+	// Another workload's rollout must not make it forget them.
+	stopKubelet()
+	w.kubectl("set", "image", "deployment/gateway", "app=app:v2")
+	w.awaitHeld("pay", "gateway has had the values", "gateway", "TB_DEADLINE_MS=14250")
+	w.await("pay", "Injected=PodsDiffer", "SettingOverridden")
 }
 
 func TestAnExportAppliedByHandDoesNotFreezeAHelmWorkload(t *testing.T) {
