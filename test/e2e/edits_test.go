@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +9,13 @@ import (
 
 func TestARaiseWaitsForPodsThatHaveARenamedVariable(t *testing.T) {
 	w := rolledOut(t)
-	w.apply(strings.Replace(ledgerChain("timeout: 8s, workloads: [{}]"), "timeout: 10s,", "timeout: 10s, calls: [{to: ledger, name: books}],", 1))
+	w.apply(budget("pay", `
+budget: 20s
+mode: Enforce
+chain:
+- {name: gateway, timeout: 15s, workloads: [{}], calls: [{to: payments}]}
+- {name: payments, timeout: 10s, workloads: [{}], calls: [{to: ledger, name: books}]}
+- {name: ledger, timeout: 8s, workloads: [{}]}`))
 	w.awaitEnv("payments", "TB_BOOKS_TIMEOUT_MS=8000", "TB_LEDGER_TIMEOUT_MS=")
 	w.awaitHeld("pay", "ledger waits for Deployment "+w.namespace+"/payments", "ledger", "TB_DEADLINE_MS=4750")
 	w.startKubelet(nil)
