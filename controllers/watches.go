@@ -80,7 +80,7 @@ func (w *watches) wakeDependents(changed ...objects.Object) {
 			continue
 		}
 		ref := object.Metadata().Ref
-		keys = append(keys, w.hash(ref.Key()))
+		keys = append(keys, w.hash(objects.KeyOf(ref)))
 		for _, text := range object.Keys() {
 			keys = append(keys, w.hash(objects.Key{Kind: ref.Kind, Text: text}))
 		}
@@ -135,7 +135,7 @@ func (t *trackingLookup) dependOn(objectKey objects.Key) {
 }
 
 func (t *trackingLookup) Get(ref objects.Ref) objects.Object {
-	t.dependOn(ref.Key())
+	t.dependOn(objects.KeyOf(ref))
 	object := t.Lookup.Get(ref)
 	t.note(object)
 	return object

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // New builds and measures the graph of a spec that the schema admits, deriving
 // the timeouts that it leaves out. A spec with defects has no graph.
-func New(spec *v1alpha1.Spec) (*Graph, []Defect) {
+func New(spec *v1alpha1.Spec) (*Graph, []diag.Note) {
 	g := &Graph{Spec: spec, Budget: Millis(spec.Budget.Milliseconds()), Margin: parseMargin(spec.Margin)}
 	for i := range spec.Chain {
 		g.Services = append(g.Services, newService(&spec.Chain[i], i))

@@ -1,24 +1,17 @@
 package chain
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
-
-// Defect is a fault in the shape of a chain, which leaves nothing to compute.
-type Defect struct {
-	Service string
-	Message string
-	Fix     Advice
-}
 
 // connect adds the calls and orders the services. Each stage runs only if those
 // before it found nothing, since one typo would show in all of them.
-func (g *Graph) connect() []Defect {
-	for _, stage := range []func() []Defect{g.repeatedNames, g.linkCalls, g.order, g.connectTimeouts} {
+func (g *Graph) connect() []diag.Note {
+	for _, stage := range []func() []diag.Note{g.repeatedNames, g.linkCalls, g.order, g.connectTimeouts} {
 		if defects := stage(); len(defects) > 0 {
 			return defects
 		}
@@ -26,7 +19,7 @@ func (g *Graph) connect() []Defect {
 	return nil
 }
 
-func (g *Graph) repeatedNames() (defects []Defect) {
+func (g *Graph) repeatedNames() (defects []diag.Note) {
 	first := make(map[string]int, len(g.Services))
 	for _, service := range g.Services {
 		earlier, repeated := first[service.Name]
@@ -34,16 +27,14 @@ func (g *Graph) repeatedNames() (defects []Defect) {
 			first[service.Name] = service.Index
 			continue
 		}
-		defects = append(defects, Defect{
-			Service: service.Name,
-			Message: fmt.Sprintf("%s names two entries, spec.chain[%d] and spec.chain[%d]", service.Name, earlier, service.Index),
-			Fix:     Advice{Text: "rename or remove one of them", At: service.Field("name")},
-		})
+		fix := diag.Manual(service.Field("name"), "rename or remove one of them")
+		defects = append(defects, service.Note(diag.InvalidChain, fix,
+			"%s names two entries, spec.chain[%d] and spec.chain[%d]", service.Name, earlier, service.Index))
 	}
 	return defects
 }
 
-func (g *Graph) linkCalls() (defects []Defect) {
+func (g *Graph) linkCalls() (defects []diag.Note) {
 	implied := &v1alpha1.Call{}
 	g.Entry = link(nil, g.First(), implied, -1)
 	if !slices.ContainsFunc(g.Services, func(s *Service) bool { return len(s.Spec.Calls) > 0 }) {
@@ -63,18 +54,16 @@ func (g *Graph) linkCalls() (defects []Defect) {
 				link(service, callee, spec, i)
 				continue
 			}
-			defects = append(defects, Defect{
-				Service: service.Name,
-				Message: fmt.Sprintf("%s calls %s, which is not in the chain", service.Name, spec.To),
-				Fix:     Advice{Text: fmt.Sprintf("correct the name, or add an entry named %s", spec.To), At: service.Field(fmt.Sprintf("calls[%d].to", i))},
-			})
+			fix := diag.Manual(service.Field(diag.Path("calls").Index(i)).Child("to"), "correct the name, or add an entry named %s", spec.To)
+			defects = append(defects, service.Note(diag.InvalidChain, fix,
+				"%s calls %s, which is not in the chain", service.Name, spec.To))
 		}
 	}
 	return defects
 }
 
 // order fills in CallersFirst, and reports cycles and entries that nothing calls.
-func (g *Graph) order() (defects []Defect) {
+func (g *Graph) order() (defects []diag.Note) {
 	seen := make([]bool, len(g.Services))
 	var path []*Service
 	var visit func(*Service)
@@ -93,11 +82,9 @@ func (g *Graph) order() (defects []Defect) {
 	}
 	for _, service := range g.Services {
 		if len(service.Callers) == 0 {
-			defects = append(defects, Defect{
-				Service: service.Name,
-				Message: fmt.Sprintf("nothing calls %s: once any entry has calls, every call must be written out", service.Name),
-				Fix:     Advice{Text: fmt.Sprintf("add {to: %s} to its caller's calls, or remove the entry", service.Name), At: service.Field("name")},
-			})
+			fix := diag.Manual(service.Field("name"), "add {to: %s} to its caller's calls, or remove the entry", service.Name)
+			defects = append(defects, service.Note(diag.InvalidChain, fix,
+				"nothing calls %s: once any entry has calls, every call must be written out", service.Name))
 		}
 		if !seen[service.Index] {
 			visit(service)
@@ -107,32 +94,25 @@ func (g *Graph) order() (defects []Defect) {
 	return defects
 }
 
-func cycle(closing *Call, members []*Service) Defect {
+func cycle(closing *Call, members []*Service) diag.Note {
 	var names []string
 	for _, member := range members {
 		names = append(names, member.Name)
 	}
-	return Defect{
-		Service: closing.From.Name,
-		Message: fmt.Sprintf("the calls form a cycle, in which timeouts cannot shrink: %s -> %s", strings.Join(names, " -> "), closing.To.Name),
-		Fix: Advice{
-			Text: fmt.Sprintf("remove the call from %s to %s, or give the second visit an entry of its own", closing.From.Name, closing.To.Name),
-			At:   closing.Field("to"),
-		},
-	}
+	fix := diag.Manual(closing.Field("to"), "remove the call from %s to %s, or give the second visit an entry of its own", closing.From.Name, closing.To.Name)
+	return closing.From.Note(diag.InvalidChain, fix,
+		"the calls form a cycle, in which timeouts cannot shrink: %s -> %s", strings.Join(names, " -> "), closing.To.Name)
 }
 
-func (g *Graph) connectTimeouts() (defects []Defect) {
+func (g *Graph) connectTimeouts() (defects []diag.Note) {
 	for call := range g.Calls {
 		connect, timeout := call.ConnectTimeout(), call.Declared.PerTry.Value
 		if timeout == 0 || connect < timeout { // Derivation keeps a missing timeout above it.
 			continue
 		}
-		defects = append(defects, Defect{
-			Service: call.From.Name,
-			Message: fmt.Sprintf("the call from %s to %s has a connectTimeout of %s, which is not below its timeout of %s", call.From.Name, call.Callee(), connect, timeout),
-			Fix:     Advice{Text: fmt.Sprintf("lower connectTimeout to less than %s", timeout), At: call.Field("connectTimeout")},
-		})
+		fix := diag.Manual(call.Field("connectTimeout"), "lower connectTimeout to less than %s", timeout)
+		defects = append(defects, call.From.Note(diag.InvalidChain, fix,
+			"the call from %s to %s has a connectTimeout of %s, which is not below its timeout of %s", call.From.Name, call.Callee(), connect, timeout))
 	}
 	return defects
 }

@@ -4,9 +4,10 @@ package chain
 
 import (
 	"cmp"
-	"strconv"
+	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Graph is a budget's services and the calls between them. It has no cycles,
@@ -137,18 +138,23 @@ func (s *Service) Idempotency() Idempotency {
 // RoundsDeadline reports whether a variable holds the deadline in whole seconds.
 func (s *Service) RoundsDeadline() bool { return s.secondsVariable != "" }
 
-// Field returns the place of one of the entry's fields.
-func (s *Service) Field(path string) Place {
-	return Place{Field: "spec.chain[" + strconv.Itoa(s.Index) + "]." + path}
+// Field returns one of the entry's fields.
+func (s *Service) Field(path diag.Path) diag.Field {
+	return diag.Field{Block: diag.Path("spec.chain").Index(s.Index), Name: path}
 }
 
-// Field returns the place of one of the call's fields. For a call that is only
+// Note returns a note on the service.
+func (s *Service) Note(cause diag.Cause, fix diag.Fix, format string, args ...any) diag.Note {
+	return diag.Note{Service: s.Name, Cause: cause, Message: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// Field returns one of the call's fields. For a call that is only
 // implied, that is the callee's entry.
-func (c *Call) Field(path string) Place {
+func (c *Call) Field(path diag.Path) diag.Field {
 	if c.Index < 0 {
 		return c.To.Field(path)
 	}
-	return c.From.Field("calls[" + strconv.Itoa(c.Index) + "]." + path)
+	return c.From.Field(diag.Path("calls").Index(c.Index)).Child(path)
 }
 
 // Position returns the call's place among its caller's calls. An implied call is the only one.

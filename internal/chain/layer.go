@@ -1,5 +1,7 @@
 package chain
 
+import "timeoutbudget.dev/timeoutbudget/internal/diag"
+
 // Layer is one thing that times and retries a call: the calling application,
 // or a proxy on the way.
 type Layer struct {
@@ -31,7 +33,7 @@ type Layer struct {
 // Condition is one reason to retry: where it is written, and how to take it out.
 type Condition struct {
 	Source Source
-	Remove Advice
+	Remove diag.Fix
 }
 
 // Backoff bounds the waits between attempts.

@@ -1,5 +1,7 @@
 package chain
 
+import "timeoutbudget.dev/timeoutbudget/internal/diag"
+
 // Evidence says how a figure is known.
 type Evidence uint8
 
@@ -19,26 +21,6 @@ const (
 	Delivered
 )
 
-// Place is a field of an object. With no Kind, the object is the budget itself.
-type Place struct {
-	// Kind is an objects.Kind.
-	Kind      string
-	Namespace string
-	Name      string
-	// Field is a path, such as spec.http[0].timeout or metadata.annotations.example.com/key.
-	// Of a field that is absent, reports point at the nearest parent.
-	Field string
-}
-
-// Advice is one change to make.
-type Advice struct {
-	// Text is an imperative clause in lower case, with no final stop.
-	Text string
-	At   Place
-	// Value is what to write at At, where that is a field of the budget.
-	Value string
-}
-
 // Source says where a figure comes from.
 type Source struct {
 	Evidence Evidence
@@ -48,7 +30,7 @@ type Source struct {
 	// Change says how to give a figure that is set outside the budget another
 	// value, in the units and the way of counting of whatever sets it. Its argument
 	// is milliseconds for a limit, and attempts in all for a count.
-	Change func(to int64) Advice
+	Change func(to int64) diag.Fix
 }
 
 // InSpec reports whether the figure follows from the budget alone.

@@ -54,7 +54,7 @@ func (p *planner) addGRPC(call *chain.Call) {
 	if layer.Attempts > grpcMaxAttempts {
 		p.cannotExpress(
 			fmt.Sprintf("the call from %s to %s declares %d attempts, but gRPC makes at most %d", call.From.Name, call.Callee(), layer.Attempts, grpcMaxAttempts),
-			chain.Advice{Text: "set retry.maxAttempts to 5", At: call.Field("retry.maxAttempts"), Value: strconv.Itoa(grpcMaxAttempts)})
+			call.Field("retry.maxAttempts").Set(strconv.Itoa(grpcMaxAttempts)).Saying("set retry.maxAttempts to %d", grpcMaxAttempts))
 		return
 	}
 	method := grpcMethodConfig{Name: []struct{}{{}}, Timeout: grpcDuration(float64(layer.Window().Value)), RetryPolicy: grpcRetry(call)}

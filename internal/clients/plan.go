@@ -3,11 +3,13 @@ package clients
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Plan is what a budget delivers. It follows from the spec alone.
@@ -15,16 +17,9 @@ type Plan struct {
 	// Variables holds each service's, by the service's index.
 	Variables [][]*Variable
 	// Defects are variables that two settings ask for.
-	Defects []chain.Defect
+	Defects []diag.Note
 	// Inexpressible lists the values that their unit or client cannot hold. They are not among Variables.
-	Inexpressible []Inexpressible
-}
-
-// Inexpressible is a value that its unit or client cannot hold.
-type Inexpressible struct {
-	Service *chain.Service
-	Message string
-	Fix     chain.Advice
+	Inexpressible []diag.Note
 }
 
 // planner collects the variables of one service.
@@ -153,11 +148,11 @@ func (p *planner) addNative(name, field string, format scalar, value int64) {
 	}
 	p.cannotExpress(
 		fmt.Sprintf("%s takes whole seconds, so %s would be written as 0, which most libraries read as no limit", name, chain.Millis(value)),
-		chain.Advice{Text: "raise that limit to 1s or more, or map it to a variable in Milliseconds", At: p.place(variable)})
+		diag.Manual(p.place(variable), "raise that limit to 1s or more, or map it to a variable in Milliseconds"))
 }
 
-func (p *planner) cannotExpress(message string, fix chain.Advice) {
-	p.Inexpressible = append(p.Inexpressible, Inexpressible{Service: p.service, Message: message, Fix: fix})
+func (p *planner) cannotExpress(message string, fix diag.Fix) {
+	p.Inexpressible = append(p.Inexpressible, p.service.Note(diag.Inexpressible, fix, "%s", message))
 }
 
 // add adds a variable that has a value. One variable may serve several calls of
@@ -179,30 +174,27 @@ func (p *planner) add(variable *Variable) {
 }
 
 func (p *planner) collide(earlier, later *Variable) {
-	fix := chain.Advice{Text: "give one of the calls a name of its own", At: p.place(later)}
+	fix := diag.Manual(p.place(later), "give one of the calls a name of its own")
 	if earlier.Native || later.Native {
-		fix.Text = "map it once, or give both settings the same value"
+		fix = diag.Manual(p.place(later), "map it once, or give both settings the same value")
 	}
-	if last := len(p.Defects) - 1; last >= 0 && p.Defects[last].Fix == fix {
+	if last := len(p.Defects) - 1; last >= 0 && slices.Equal(p.Defects[last].Fix, fix) {
 		return // Two calls with one name collide in every variable.
 	}
-	p.Defects = append(p.Defects, chain.Defect{
-		Service: p.service.Name,
-		Message: fmt.Sprintf("two settings of %s would both be written to %s: %s and %s", p.service.Name, later.Name, p.origin(earlier), p.origin(later)),
-		Fix:     fix,
-	})
+	p.Defects = append(p.Defects, p.service.Note(diag.InvalidChain, fix,
+		"two settings of %s would both be written to %s: %s and %s", p.service.Name, later.Name, p.origin(earlier), p.origin(later)))
 }
 
-func (p *planner) place(variable *Variable) chain.Place {
+func (p *planner) place(variable *Variable) diag.Field {
 	if variable.Call == nil {
-		return p.service.Field(cmp.Or(variable.field, "name"))
+		return p.service.Field(cmp.Or(diag.Path(variable.field), "name"))
 	}
-	return variable.Call.Field(cmp.Or(variable.field, "to"))
+	return variable.Call.Field(cmp.Or(diag.Path(variable.field), "to"))
 }
 
 // origin returns the path of what asks for a variable.
 func (p *planner) origin(variable *Variable) string {
-	path := p.place(variable).Field
+	path := p.place(variable).Path().String()
 	return path[:strings.LastIndex(path, ".")]
 }
 

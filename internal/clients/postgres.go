@@ -7,6 +7,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var postgres = client{name: v1alpha1.ClientPostgres, forCall: (*planner).addPostgres}
@@ -21,7 +22,7 @@ func (p *planner) addPostgres(call *chain.Call) {
 	if limit > math.MaxInt32 {
 		p.cannotExpress(
 			fmt.Sprintf("PostgreSQL holds a statement_timeout of at most %d ms, and this call's is %s", math.MaxInt32, limit),
-			chain.Advice{Text: "lower the timeout to 596h or less, or remove client", At: call.Field("client")})
+			diag.Manual(call.Field("client"), "lower the timeout to 596h or less, or remove client"))
 		return
 	}
 	p.add(&Variable{

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Prefix begins the variables that a budget may set without consent.
@@ -119,13 +121,18 @@ func (v *Variable) Serves(call *chain.Call) bool { return v.serving(call) != nil
 // HoldsFigures reports whether the variable enters the arithmetic.
 func (v *Variable) HoldsFigures() bool { return v.format != nil }
 
-// Advise says what to write so that one of the variable's figures has another value.
-func (v *Variable) Advise(figure Figure, to int64) string {
+// Fix gives one of the variable's figures another value. at is the field that holds it, and where names that.
+func (v *Variable) Fix(at diag.Field, where string, figure Figure, to int64) diag.Fix {
 	format := v.serving(figure.Call).format
 	if number, ok := format.(scalar); ok && number.wholeSeconds() && to > figure.Value && figure.Quantity != Deadline {
 		to = int64(chain.Millis(to).CeilSeconds()) // A caller's limit that is raised must not fall short by rounding.
 	}
-	return format.advise(figure, to)
+	text := "set " + where + " " + format.advise(figure, to)
+	// A variable that holds other settings too, or serves other calls, is not simply replaced.
+	if number, ok := format.(scalar); ok && len(v.twins) == 0 {
+		return at.Set(strconv.Quote(number.write(to))).Saying("%s", text)
+	}
+	return diag.Manual(at, "%s", text)
 }
 
 // SatisfiedBy reports whether a text sets all that the variable would.

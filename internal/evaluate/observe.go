@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
@@ -102,21 +103,16 @@ func (o *observer) noteMisnamed(service *chain.Service, endpoint *proxy.Endpoint
 		}
 	}
 	endpoint.Misnamed = true
-	o.unobserved(service, message, fix, service.Field("service.name"))
+	o.note(diag.NotFound, service, message, fix, service.Field("service.name"))
 }
 
 func (o *observer) addNotes(call *chain.Call, reading proxy.Reading) {
-	note := func(found proxy.Note) rules.Note {
-		if found.Fix.At == (chain.Place{}) {
-			found.Fix.At = call.To.Field("name")
+	for _, note := range reading.Found {
+		note.Service = call.To.Name
+		if note.Fix[0].At == (diag.Field{}) {
+			note.Fix[0].At = call.To.Field("name")
 		}
-		return rules.Note{Service: call.To, Message: found.Message, Fix: found.Fix}
-	}
-	for _, ignored := range reading.IgnoredSettings {
-		o.Ignored = append(o.Ignored, note(ignored))
-	}
-	for _, unobserved := range reading.NotObserved {
-		o.Unobserved = append(o.Unobserved, note(unobserved))
+		o.Notes = append(o.Notes, note)
 	}
 	for _, assumed := range reading.Assumed {
 		if !o.assumed[assumed] {
@@ -125,8 +121,9 @@ func (o *observer) addNotes(call *chain.Call, reading proxy.Reading) {
 	}
 }
 
-func (o *observer) unobserved(service *chain.Service, message, fix string, at chain.Place) {
-	o.Unobserved = append(o.Unobserved, rules.Note{Service: service, Message: message, Fix: chain.Advice{Text: fix, At: at}})
+// note adds a note whose fix is for a person.
+func (o *observer) note(cause diag.Cause, service *chain.Service, message, fix string, at diag.Field) {
+	o.Notes = append(o.Notes, diag.Note{Service: service.Name, Cause: cause, Message: message, Fix: diag.Manual(at, "%s", fix)})
 }
 
 // noteUnreadable reports the first of some kinds that cannot be read in a
@@ -134,7 +131,7 @@ func (o *observer) unobserved(service *chain.Service, message, fix string, at ch
 func (o *observer) noteUnreadable(service *chain.Service, namespace string, kinds ...objects.Kind) bool {
 	for _, kind := range kinds {
 		if reason := o.lookup.Unreadable(kind, namespace); reason != "" {
-			o.unobserved(service, fmt.Sprintf("%s objects in namespace %s cannot be read: %s", kind, namespace, reason), "make them readable", service.Field("name"))
+			o.note(diag.Unreadable, service, fmt.Sprintf("%s objects in namespace %s cannot be read: %s", kind, namespace, reason), "make them readable", service.Field("name"))
 			return true
 		}
 	}

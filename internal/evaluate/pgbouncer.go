@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
-	"timeoutbudget.dev/timeoutbudget/internal/rules"
 )
 
 // unusable returns and reports the variables of a service that would make a callee refuse its connections.
@@ -21,11 +20,9 @@ func (o *observer) unusable(service *Service, endpoints []*proxy.Endpoint) (vari
 				continue
 			}
 			variables = append(variables, variable)
-			o.Unusable = append(o.Unusable, rules.Note{
-				Service: service.Service,
-				Message: fmt.Sprintf("%s is PgBouncer, which refuses a client that sends %s or drops the setting, so the variable is not added", call.To.Name, variable.Name),
-				Fix:     chain.Advice{Text: fmt.Sprintf("remove client, and set statement_timeout to %d on the database role", call.To.Deadline), At: call.Field("client")},
-			})
+			message := fmt.Sprintf("%s is PgBouncer, which refuses a client that sends %s or drops the setting, so the variable is not added", call.To.Name, variable.Name)
+			fix := fmt.Sprintf("remove client, and set statement_timeout to %d on the database role", call.To.Deadline)
+			o.note(diag.Inexpressible, service.Service, message, fix, call.Field("client"))
 		}
 	}
 	return variables

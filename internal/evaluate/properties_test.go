@@ -12,6 +12,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
@@ -170,7 +171,7 @@ func TestEveryProposedValueClearsItsFinding(t *testing.T) {
 		}
 		for _, finding := range judge(spec).Findings {
 			for _, remedy := range finding.Remedies {
-				if slices.ContainsFunc(remedy, func(advice chain.Advice) bool { return advice.Value == "" }) {
+				if slices.ContainsFunc(remedy, func(advice diag.Fix) bool { return advice.Value == "" }) {
 					continue
 				}
 				edited := apply(t, spec, remedy)

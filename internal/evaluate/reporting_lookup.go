@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -41,11 +42,11 @@ func (w reportingLookup) note(meta *objects.Meta) {
 	if meta.Problem == "" {
 		return
 	}
-	fix := "correct that in the object"
+	cause, fix := diag.Malformed, "correct that in the object"
 	if meta.File != nil && meta.File.HasVariant {
-		fix = "of a base and its overlays, check each rendered result on its own; otherwise remove one of the two"
+		cause, fix = diag.Ambiguous, "of a base and its overlays, check each rendered result on its own; otherwise remove one of the two"
 	} else if meta.Kind == objects.KindConfigMap && meta.File == nil {
-		fix = "make it readable"
+		cause, fix = diag.Unreadable, "make it readable"
 	}
-	w.observer.unobserved(w.service, fmt.Sprintf("%s cannot be relied on: %s", meta.Ref, meta.Problem), fix, meta.Field(""))
+	w.observer.note(cause, w.service, fmt.Sprintf("%s cannot be relied on: %s", meta.Ref, meta.Problem), fix, meta.Field(""))
 }

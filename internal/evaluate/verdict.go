@@ -39,7 +39,7 @@ func (r *Result) Verdict() Verdict {
 		return VerdictErrorInSpec
 	case r.FirstError() != nil:
 		return VerdictErrorInForce
-	case slices.ContainsFunc(r.Findings, func(f rules.Finding) bool { return f.Rule.Blind }):
+	case slices.ContainsFunc(r.Findings, func(f rules.Finding) bool { return f.Rule.MakesUnknown }):
 		return VerdictNotObserved
 	case r.Count(rules.Warning) > 0:
 		return VerdictWarnings
@@ -58,7 +58,7 @@ func (r *Result) Compliance() (metav1.ConditionStatus, *rules.Finding) {
 	if finding := r.FirstError(); finding != nil {
 		return metav1.ConditionFalse, finding
 	}
-	if finding := r.first(func(f rules.Finding) bool { return f.Rule.Blind && f.Severity != rules.Waived }); finding != nil {
+	if finding := r.first(func(f rules.Finding) bool { return f.Rule.MakesUnknown && f.Severity != rules.Waived }); finding != nil {
 		return metav1.ConditionUnknown, finding
 	}
 	return metav1.ConditionTrue, nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
@@ -45,11 +45,11 @@ func (o *observer) consentFix(whom string) string {
 func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []settings.WorkloadContainer) {
 	for i, reference := range service.Spec.Workloads {
 		ref := ownership.WorkloadRef(o.result.Budget.Namespace, service.Spec, reference)
-		at := func() chain.Place { return service.Field(fmt.Sprintf("workloads[%d]", i)) }
+		at := service.Field(diag.Path("workloads").Index(i))
 		missing := func(message, fix string) {
 			service.Unreached = append(service.Unreached, message)
 			o.noteUnread(service, rules.WorkloadNotFound, message)
-			o.Missing = append(o.Missing, rules.Note{Service: service.Service, Message: message, Fix: chain.Advice{Text: fix, At: at()}})
+			o.note(diag.NoWorkload, service.Service, message, fix, at)
 		}
 		workload, _ := o.lookup.Get(ref).(*objects.Workload)
 		switch {
@@ -64,7 +64,7 @@ func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []se
 			message := fmt.Sprintf("%s does not accept budgets from namespace %s, or does not exist", ref, o.result.Budget.Namespace)
 			service.Unreached = append(service.Unreached, message)
 			o.noteUnread(service, rules.NotObserved, message)
-			o.unobserved(service.Service, message, o.consentFix("it"), at())
+			o.note(diag.NoConsent, service.Service, message, o.consentFix("it"), at)
 		default:
 			reportingLookup{observer: o, service: service.Service}.note(&workload.Meta)
 			endpoint.Workloads = append(endpoint.Workloads, workload)
@@ -120,7 +120,7 @@ func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []
 		if !ownership.MayReadWorkload(workload, o.result.Budget.Namespace) {
 			message := fmt.Sprintf("a workload behind %s does not accept budgets from namespace %s", endpoint.Service.Ref, o.result.Budget.Namespace)
 			o.noteUnread(service, rules.NotObserved, message)
-			o.unobserved(service.Service, message, o.consentFix("each workload behind it"), service.Field("service"))
+			o.note(diag.NoConsent, service.Service, message, o.consentFix("each workload behind it"), service.Field("service"))
 			continue
 		}
 		reportingLookup{observer: o, service: service.Service}.note(&workload.Meta)

@@ -13,11 +13,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "sigs.k8s.io/json"
+
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Kind names a kind of object in reports. It is unique in a TypeList: a kind whose
 // name is taken has its API group after a dot, as kubectl takes it.
-type Kind string
+type Kind = diag.Kind
 
 // Type describes a kind that is read, from files and from a cluster alike.
 type Type struct {

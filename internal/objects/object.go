@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Object is the part of a Kubernetes object that evaluation reads. It is never
@@ -28,24 +28,7 @@ type Repeatable interface {
 }
 
 // Ref identifies an object.
-type Ref struct {
-	Kind      Kind
-	Namespace string
-	Name      string
-}
-
-// String names the object as reports do: "Deployment payments/api".
-func (r Ref) String() string {
-	if r.Namespace == "" {
-		return string(r.Kind) + " " + r.Name
-	}
-	return string(r.Kind) + " " + r.Namespace + "/" + r.Name
-}
-
-// Field returns the place of one of the object's fields.
-func (r Ref) Field(path string) chain.Place {
-	return chain.Place{Kind: string(r.Kind), Namespace: r.Namespace, Name: r.Name, Field: path}
-}
+type Ref = diag.Ref
 
 // Meta is what all objects have.
 type Meta struct {

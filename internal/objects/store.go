@@ -25,7 +25,7 @@ type index struct {
 
 type namespacedName struct{ namespace, name string }
 
-func (r Ref) namespacedName() namespacedName { return namespacedName{r.Namespace, r.Name} }
+func nameOf(r Ref) namespacedName { return namespacedName{r.Namespace, r.Name} }
 
 // Key is one question that a Lookup answers: an object by name, or those under an index key.
 type Key struct {
@@ -33,8 +33,8 @@ type Key struct {
 	Text string
 }
 
-// Key returns the question that asks for the object by name.
-func (r Ref) Key() Key { return Key{Kind: r.Kind, Text: "\x00" + r.Namespace + "/" + r.Name} }
+// KeyOf returns the question that asks for an object by name.
+func KeyOf(r Ref) Key { return Key{Kind: r.Kind, Text: "\x00" + r.Namespace + "/" + r.Name} }
 
 // NewStore returns an empty store.
 func NewStore() *Store { return &Store{kinds: map[Kind]index{}} }
@@ -50,7 +50,7 @@ func (s *Store) Put(object Object) Object {
 		s.kinds[ref.Kind] = held
 	}
 	old := held.remove(ref)
-	held.byName[ref.namespacedName()] = object
+	held.byName[nameOf(ref)] = object
 	for _, key := range object.Keys() {
 		delete(held.answers, key)
 		if bucket := held.byKey[key]; len(bucket) == 0 || bucket[len(bucket)-1] != object { // Keys may repeat.
@@ -68,11 +68,11 @@ func (s *Store) Delete(ref Ref) Object {
 }
 
 func (i index) remove(ref Ref) Object {
-	old := i.byName[ref.namespacedName()]
+	old := i.byName[nameOf(ref)]
 	if old == nil {
 		return nil
 	}
-	delete(i.byName, ref.namespacedName())
+	delete(i.byName, nameOf(ref))
 	for _, key := range old.Keys() {
 		delete(i.answers, key)
 		if i.byKey[key] = slices.DeleteFunc(i.byKey[key], func(o Object) bool { return o == old }); len(i.byKey[key]) == 0 {
@@ -86,7 +86,7 @@ func (i index) remove(ref Ref) Object {
 func (s *Store) Get(ref Ref) Object {
 	s.mutex.RLock()
 	defer s.mutex.RUnlock()
-	return s.kinds[ref.Kind].byName[ref.namespacedName()]
+	return s.kinds[ref.Kind].byName[nameOf(ref)]
 }
 
 // Find implements Lookup.

@@ -3,12 +3,11 @@ package podenv
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
@@ -39,7 +38,7 @@ type Value struct {
 	Hidden, MayBeSetBy string
 	// Where names the object and field, and At points at it.
 	Where string
-	At    chain.Place
+	At    diag.Field
 	// ConfigMap is the one that holds the value, if any does, and Key its key there.
 	ConfigMap *objects.ConfigMap
 	Key       string
@@ -71,7 +70,7 @@ func (e Env) Direct(name string) (Value, *objects.EnvVar) {
 	value := Value{
 		Set: true, Text: variable.Value,
 		Where: e.Owner.String() + " env " + name,
-		At:    e.Owner.Field("spec.template.spec.containers[" + strconv.Itoa(index) + "].env[" + strconv.Itoa(position) + "].value"),
+		At:    e.Owner.Field(diag.Path("spec.template.spec.containers").Index(index)).Child(diag.Path("env").Index(position)).Child("value"),
 	}
 	switch from := variable.From; {
 	case from == nil:
@@ -145,7 +144,7 @@ func DataValue(configMap *objects.ConfigMap, key string) (Value, bool) {
 	}
 	return Value{
 		Set: true, Text: text, ConfigMap: configMap, Key: key,
-		Where: configMap.String() + " data." + key, At: configMap.Field("data." + key),
+		Where: configMap.String() + " data." + key, At: configMap.Field("data").Child(diag.Key(key)),
 	}, true
 }
 

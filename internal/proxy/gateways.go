@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -76,8 +77,8 @@ func noteNoMatch(c *reader.Context, tried reader.Routing) {
 	}
 	route := tried.Hosts[i].Route
 	if slices.ContainsFunc(tried.Backends, c.Target.IsService) && !slices.ContainsFunc(tried.Backends, c.Target.IsBackend) {
-		fix := reader.Manual(route.Field("spec"), "correct the entry's service.port, or add a rule for that port")
-		c.Notes.Unobserved(fix, "%s routes to %s, but not to its port %d", route, c.Callee(), c.To.Port)
+		fix := diag.Manual(route.Field("spec"), "correct the entry's service.port, or add a rule for that port")
+		c.Notes.Add(diag.NoMatch, fix, "%s routes to %s, but not to its port %d", route, c.Callee(), c.To.Port)
 	} else {
 		c.NoteNoMatchingRule(route)
 	}
@@ -86,11 +87,11 @@ func noteNoMatch(c *reader.Context, tried reader.Routing) {
 // noteRoutesToAliases notes routes to an ExternalName Service that stands for the callee.
 func (s *Set) noteRoutesToAliases(c *reader.Context) {
 	for _, alias := range objects.Find[*objects.Service](c.Lookup, objects.KindService, c.Target.BackendKey()) {
-		fix := reader.Manual(reader.Nowhere,
+		fix := diag.Manual(reader.Nowhere,
 			"set the entry's service to {name: %s, namespace: %s} if calls take that route, else waive NotObserved", alias.Name, alias.Namespace)
 		for _, kind := range s.routeKinds {
 			if routes := gatewayRoutes(c.Lookup, kind, alias.Namespace, alias.Name); len(routes) > 0 {
-				c.Notes.Unobserved(fix, "%s leads to %s by way of %s, and only routes to the entry's own Service are read",
+				c.Notes.Add(diag.Unsupported, fix, "%s leads to %s by way of %s, and only routes to the entry's own Service are read",
 					routes[0].Metadata().Ref, c.Callee(), alias.Ref)
 			}
 		}
@@ -116,8 +117,8 @@ func namespaceDefaulted[T objects.Object](object T) bool {
 func noteDefaultedNamespace[T objects.Object](c *reader.Context, routes []T) {
 	if i := slices.IndexFunc(routes, namespaceDefaulted); i >= 0 {
 		route := routes[i].Metadata()
-		fix := reader.Manual(route.Field("metadata"), "pass -n %s, or set its metadata.namespace", c.To.Namespace)
-		c.Notes.Unobserved(fix, "%s names no namespace, so it was not read as a route to %s", route.Ref, c.Callee())
+		fix := diag.Manual(route.Field("metadata"), "pass -n %s, or set its metadata.namespace", c.To.Namespace)
+		c.Notes.Add(diag.Ambiguous, fix, "%s names no namespace, so it was not read as a route to %s", route.Ref, c.Callee())
 	}
 }
 

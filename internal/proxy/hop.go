@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
@@ -28,36 +29,26 @@ func behaviourOf(l *chain.Layer) behaviour {
 // newHop takes the layers as alternatives. Of those that behave alike it keeps
 // the first, whose fixes then name the others too.
 func newHop(layers []*chain.Layer) (hop chain.Hop) {
-	alike := map[behaviour][]*chain.Layer{}
+	first := map[behaviour]*chain.Layer{}
 	for _, layer := range layers {
 		key := behaviourOf(layer)
-		if len(alike[key]) == 0 {
+		kept := first[key]
+		if kept == nil {
+			layer.Proxy = true
+			first[key] = layer
 			hop = append(hop, layer)
+			continue
 		}
-		alike[key] = append(alike[key], layer)
-	}
-	for _, layer := range hop {
-		layer.Proxy = true
-		if same := alike[behaviourOf(layer)]; len(same) > 1 {
-			joinChanges(same, func(l *chain.Layer) *chain.Source { return &l.PerTry.Source })
-			joinChanges(same, func(l *chain.Layer) *chain.Source { return &l.Overall.Source })
-			joinChanges(same, func(l *chain.Layer) *chain.Source { return &l.AttemptsSource })
+		kept.PerTry.Source.Change = both(kept.PerTry.Source.Change, layer.PerTry.Source.Change)
+		kept.Overall.Source.Change = both(kept.Overall.Source.Change, layer.Overall.Source.Change)
+		kept.AttemptsSource.Change = both(kept.AttemptsSource.Change, layer.AttemptsSource.Change)
+		if kept.Blind429 != nil {
+			kept.Blind429.Remove = append(kept.Blind429.Remove, layer.Blind429.Remove...)
 		}
 	}
 	return hop
 }
 
-// joinChanges makes the first layer's change of a figure cover all the layers.
-func joinChanges(layers []*chain.Layer, figure func(*chain.Layer) *chain.Source) {
-	changes := make([]reader.Change, len(layers))
-	for i, layer := range layers {
-		changes[i] = figure(layer).Change
-	}
-	figure(layers[0]).Change = func(to int64) chain.Advice {
-		all := make([]chain.Advice, len(changes))
-		for i, change := range changes {
-			all[i] = change(to)
-		}
-		return reader.Join(all...)
-	}
+func both(first, second reader.Change) reader.Change {
+	return func(to int64) diag.Fix { return append(first(to), second(to)...) }
 }

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -99,11 +100,11 @@ func readUnknownMesh(c *reader.Context, caller reader.Pod) Outbound {
 	routes := gatewayapi.MeshRoutes(c, caller, gatewayapi.RouteKinds...)
 	route, at := routes[0].Ref, routes[0].Field("spec.parentRefs")
 	if c.Lookup.Live() {
-		c.Notes.Unobserved(reader.CheckByHand(at), "%s attaches to %s, but %s is in no mesh that is read", route, c.Callee(), caller)
+		c.Notes.Unsupported(at, "%s attaches to %s, but %s is in no mesh that is read", route, c.Callee(), caller)
 		return Outbound{}
 	}
 	c.Notes.Assume("%s is assumed to be in a mesh, since %s configures calls to %s", caller, route, c.To.Name)
-	c.Notes.Unobserved(reader.Manual(at, "add the Namespace with its mesh's label or annotation to the input"),
+	c.Notes.Add(diag.NotFound, diag.Manual(at, "add the Namespace with its mesh's label or annotation to the input"),
 		"nothing shows which mesh serves %s, so what it states was read and the mesh's defaults were not", route)
 	read := func(rule gatewayapi.Rule) *chain.Layer { return gatewayapi.StandardLayer(c, "mesh proxy", rule) }
 	return Outbound{Layers: gatewayapi.MeshLayers(c, routes, read)}

@@ -16,10 +16,12 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
+	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected readings in testdata")
@@ -107,13 +109,16 @@ func describe(reading proxy.Reading) string {
 			describeLayer(&text, layer)
 		}
 	}
-	for _, note := range reading.IgnoredSettings {
-		fmt.Fprintf(&text, "ignored: %s => %s\n", note.Message, note.Fix.Text)
+	var ignored, unobserved []string
+	for _, note := range reading.Found {
+		if line := fmt.Sprintf("%s => %s\n", note.Message, note.Fix); note.Cause == diag.Ignored {
+			ignored = append(ignored, "ignored: "+line)
+		} else {
+			unobserved = append(unobserved, "unobserved: "+line)
+		}
 	}
-	for _, note := range reading.NotObserved {
-		fmt.Fprintf(&text, "unobserved: %s => %s\n", note.Message, note.Fix.Text)
-	}
-	for _, sentence := range reading.Assumed {
+	text.WriteString(strings.Join(reader.Distinct(append(ignored, unobserved...)), ""))
+	for _, sentence := range reader.Distinct(reading.Assumed) {
 		fmt.Fprintf(&text, "assumed: %s\n", sentence)
 	}
 	return cmp.Or(text.String(), "no proxy\n")
@@ -124,20 +129,20 @@ func describeLayer(text *strings.Builder, layer *chain.Layer) {
 	describeLimit := func(name string, limit chain.Limit) {
 		// Even an absent limit must say how it is set.
 		if raise := limit.Source.Change(90500); limit.Value > 0 {
-			fmt.Fprintf(text, "   %s %s (%s) => %s\n", name, limit.Value, limit.Source, raise.Text)
+			fmt.Fprintf(text, "   %s %s (%s) => %s\n", name, limit.Value, limit.Source, raise)
 		}
 	}
 	describeLimit("overall", layer.Overall)
 	describeLimit("per try", layer.PerTry)
 	fmt.Fprintf(text, "   attempts %s, sends %s, hung %s (%s)", layer.Attempts, layer.Sends(), layer.HungSends(), layer.AttemptsSource)
 	if stop := layer.AttemptsSource.Change(1); layer.Sends() > 1 {
-		fmt.Fprintf(text, " on %s, waits %s-%s => %s", layer.RetryOn, layer.Backoff.Initial, layer.Backoff.Max, stop.Text)
+		fmt.Fprintf(text, " on %s, waits %s-%s => %s", layer.RetryOn, layer.Backoff.Initial, layer.Backoff.Max, stop)
 	}
 	text.WriteString("\n")
 	if layer.BudgetPercent > 0 {
 		fmt.Fprintf(text, "   budget %v%% (%s)\n", layer.BudgetPercent, layer.BudgetSource)
 	}
 	if layer.Blind429 != nil {
-		fmt.Fprintf(text, "   retries 429 => %s\n", layer.Blind429.Remove.Text)
+		fmt.Fprintf(text, "   retries 429 => %s\n", layer.Blind429.Remove)
 	}
 }

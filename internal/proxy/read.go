@@ -15,9 +15,6 @@ type Call = reader.Call
 // Endpoint is one end of a Call.
 type Endpoint = reader.Endpoint
 
-// Note is a part of a Reading.
-type Note = reader.Note
-
 // Options holds what cannot always be seen in the objects.
 type Options struct {
 	// Versions, such as "1.23", apply where a control plane's image is not visible. The key is a reader.Release's Flag.
@@ -43,10 +40,7 @@ func (s *Set) Read(lookup objects.Lookup, options Options, call Call) (reading R
 			reading.Hops = append(reading.Hops, newHop(layers))
 		}
 	}
-	// Readers note a thing once for each rule or workload that it concerns.
-	reading.IgnoredSettings = reader.Distinct(c.Notes.IgnoredSettings)
-	reading.NotObserved = reader.Distinct(c.Notes.NotObserved)
-	reading.Assumed = reader.Distinct(c.Notes.Assumed)
+	reading.Notes = *c.Notes
 	return reading
 }
 
@@ -73,7 +67,7 @@ func (s *Set) stack(c *reader.Context) [][]*chain.Layer {
 func (s *Set) notePlatforms(c *reader.Context) {
 	for _, p := range s.Proxies {
 		if service := p.Platform.find(c.Lookup, c.To); service != nil {
-			c.Notes.Unobserved(reader.CheckByHand(service.Metadata().Field("spec")),
+			c.Notes.Unsupported(service.Metadata().Field("spec"),
 				"calls to %s pass through %s's proxies, whose timeouts and retries are not read", service.Metadata().Ref, p.Name)
 		} else if p.Platform != nil && c.To.Service != nil && c.To.Service.Labels.Get(p.Platform.ServiceLabel) != "" {
 			c.Needs(c.To.Namespace, p.Platform.Kind)

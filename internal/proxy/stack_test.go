@@ -97,7 +97,7 @@ func TestProxiesStackToAnyDepth(t *testing.T) {
 				}
 				hops = append(hops, strings.Join(names, "|"))
 			}
-			for _, note := range reading.NotObserved {
+			for _, note := range reading.Found {
 				notes = append(notes, note.Message)
 			}
 			if got := strings.Join(hops, " > "); got != test.wantHops {

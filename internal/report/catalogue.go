@@ -39,7 +39,7 @@ func RuleList(out *bufio.Writer, listed []*rules.Rule) {
 func RuleDetails(out *bufio.Writer, listed []*rules.Rule) {
 	for _, rule := range listed {
 		fmt.Fprintf(out, "%s: %s\n\n", rule.Name, severityOf(rule))
-		for _, paragraph := range []string{rule.Summary, "Why: " + rule.Why, "Fix: " + rule.Remedy} {
+		for _, paragraph := range []string{rule.Summary, "Why: " + rule.Why, "Fix: " + rule.Fix} {
 			fmt.Fprintf(out, "%s\n\n", strings.Join(textfmt.Wrap(paragraph, "", ""), "\n"))
 		}
 		fmt.Fprintf(out, "Example:\n\n%s\n", Example(rule))
@@ -56,7 +56,7 @@ func RuleCatalogue(out *bufio.Writer, listed []*rules.Rule) {
 		fmt.Fprintf(out, "| [%s](#%s) | %s | %s |\n", rule.Name, strings.ToLower(rule.Name), severityOf(rule), rule.Summary)
 	}
 	for _, rule := range listed {
-		fmt.Fprintf(out, "\n## %s\n\n%s %s\n\n```yaml\n%s```\n\n**Fix.** %s", rule.Name, rule.Summary, rule.Why, Example(rule), rule.Remedy)
+		fmt.Fprintf(out, "\n## %s\n\n%s %s\n\n```yaml\n%s```\n\n**Fix.** %s", rule.Name, rule.Summary, rule.Why, Example(rule), rule.Fix)
 		if rule.Unwaivable {
 			fmt.Fprint(out, " It cannot be waived.")
 		}

@@ -16,7 +16,7 @@ import (
 func TestEachRulesExampleBreaksThatRuleAlone(t *testing.T) {
 	for _, rule := range rules.All {
 		t.Run(rule.Name, func(t *testing.T) {
-			if rule.Summary == "" || rule.Why == "" || rule.Remedy == "" {
+			if rule.Summary == "" || rule.Why == "" || rule.Fix == "" {
 				t.Error("its entry in the catalogue is incomplete")
 			}
 			input, err := (&manifest.Loader{Types: all.Proxies.Types}).Load(manifest.Stdin(strings.NewReader(report.Example(rule))))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
@@ -57,15 +58,20 @@ type FindingDocument struct {
 	Message  string         `json:"message"`
 	Fix      string         `json:"fix"`
 	Position
-	// Edits is the first way of the fix, where that only sets fields of the budget.
+	// Edits is the first way of the fix, unless it has a step for a person.
 	Edits  []EditDocument `json:"edits,omitempty"`
 	Waiver string         `json:"waiver,omitempty"`
 }
 
-// EditDocument is a field of the budget, and the YAML value to give it.
+// EditDocument is a change to one field.
 type EditDocument struct {
-	Field string `json:"field"`
-	Value string `json:"value"`
+	// Object is absent for the budget itself.
+	Object    diag.Ref       `json:"object,omitzero"`
+	Operation diag.Operation `json:"operation"`
+	Field     string         `json:"field"`
+	// Path is Field in segments, which tells a key with dots from several keys.
+	Path  []any  `json:"path"`
+	Value string `json:"value,omitempty"`
 }
 
 // NewDocument counts the findings of some budgets.
@@ -139,12 +145,11 @@ func findingDocument(finding *rules.Finding, position Position) FindingDocument 
 	if finding.Waiver != nil {
 		document.Waiver = finding.Waiver.Reason
 	}
-	for _, advice := range finding.Remedies[0] {
-		if advice.Value == "" {
-			document.Edits = nil
-			break
-		}
-		document.Edits = append(document.Edits, EditDocument{Field: advice.At.Field, Value: advice.Value})
+	for _, edit := range finding.Fixes[0].Edits() {
+		path := edit.At.Path()
+		document.Edits = append(document.Edits, EditDocument{
+			Object: edit.At.Object, Operation: edit.Operation, Field: path.String(), Path: path.Segments(), Value: edit.Value,
+		})
 	}
 	return document
 }

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/objects"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
@@ -30,26 +29,26 @@ func (p Position) path() string { return filepath.ToSlash(filepath.Clean(p.File)
 // Locate returns the line to change for a finding. Where that is in an object
 // from a cluster, it gives the budget's own entry for the service.
 func (b Budget) Locate(finding *rules.Finding) Position {
-	place, file := finding.At(), b.File
-	if place.Kind != "" {
-		object := b.Lookup.Get(objects.Ref{Kind: objects.Kind(place.Kind), Namespace: place.Namespace, Name: place.Name})
+	at, file := finding.At(), b.File
+	if at.Object.Kind != "" {
+		object := b.Lookup.Get(at.Object)
 		if object != nil && object.Metadata().File != nil {
 			file = object.Metadata().File
 		} else {
-			place = b.entry(finding.Service)
+			at = b.entry(finding.Service)
 		}
 	}
 	if file == nil {
 		return Position{}
 	}
-	return Position{File: file.Path, Line: file.Line(place.Field)}
+	return Position{File: file.Path, Line: file.Line(at.Path().String())}
 }
 
-func (b Budget) entry(name string) chain.Place {
+func (b Budget) entry(name string) diag.Field {
 	for _, service := range b.Services {
 		if service.Name == name {
 			return service.Field("name")
 		}
 	}
-	return chain.Place{}
+	return diag.Field{}
 }

@@ -82,7 +82,7 @@ func SARIF(out *bufio.Writer, document *Document) {
 	run.Tool.Driver = sarifDriver{Name: "timeoutbudget", Version: document.Version}
 	for _, rule := range rules.All {
 		described := sarifRule{
-			ID: rule.Name, Help: sarifMessage(rule.Remedy),
+			ID: rule.Name, Help: sarifMessage(rule.Fix),
 			ShortDescription: sarifMessage(rule.Summary), FullDescription: sarifMessage(rule.Why),
 		}
 		described.Default.Level = sarifLevels[rule.Severity]

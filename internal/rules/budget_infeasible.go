@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var budgetInfeasible = Rule{
 	Name: "BudgetInfeasible", Severity: Error, Unwaivable: true,
 	Summary: "No choice of the missing timeouts fits the budget and the fixed timeouts.",
 	Why:     "The work, retries and fixed timeouts need more time than there is. No values can be derived, so none can be delivered.",
-	Remedy:  "Raise the limit that the finding names to at least the figure that it gives, or cut the work and retries inside it.",
+	Fix:     "Raise the limit that the finding names to at least the figure that it gives, or cut the work and retries inside it.",
 	Example: `
 budget: 5s
 chain:
@@ -24,7 +25,7 @@ chain:
 func checkBudgetInfeasible(s *Subject) (findings []Finding) {
 	demands := map[*chain.Service]string{} // Every call into a service may be an obstacle.
 	for _, obstacle := range s.Obstacles {
-		cause, remedy := s.explainObstacle(obstacle)
+		cause, fix := s.explainObstacle(obstacle)
 		service := obstacle.Service
 		if _, known := demands[service]; !known {
 			demands[service] = demandsInside(service)
@@ -32,10 +33,26 @@ func checkBudgetInfeasible(s *Subject) (findings []Finding) {
 		if demands[service] != "" {
 			cause += ". On the slowest path, " + demands[service]
 		}
-		remedies := orElse([]Remedy{remedy}, "cut the work, retries or fixed timeouts inside "+service.Name, service.Field("name"))
-		findings = append(findings, found(s.First(), "the missing timeouts cannot be derived: "+cause, remedies...).on(obstacle.Call, service.Name))
+		finding := found(s.First(), "the missing timeouts cannot be derived: "+cause, shortenBackoff(obstacle), fix)
+		finding = finding.orElse(service.Field("name"), "cut the work, retries or fixed timeouts inside %s", service.Name)
+		findings = append(findings, finding.on(obstacle.Call, service.Name))
 	}
 	return findings
+}
+
+// shortenBackoff names a back-off that takes most of the time that is needed, since the limit is then not what is wrong.
+func shortenBackoff(obstacle chain.Obstacle) diag.Fix {
+	for _, call := range obstacle.Service.SlowestPath() {
+		layer := &call.Declared
+		if min(layer.Backoff.Total(layer.Attempts-1), layer.Overall.OrMax()) > obstacle.Least/2 {
+			at := call.Field("retry.backoff.initial")
+			return diag.Manual(at, "shorten the back-off of %s from %s to %s (%s)", layer.Backoff.Wait(1), call.Caller(), call.Callee(), at.Path())
+		}
+		if !call.Inherits() || !call.To.Derived {
+			break
+		}
+	}
+	return nil
 }
 
 // demandsInside lists what takes the time below a service, down to the first fixed timeout.
@@ -63,7 +80,7 @@ func demandsInside(service *chain.Service) string {
 	return strings.Join(demands[:min(len(demands), maxShown)], "; ")
 }
 
-func (s *Subject) explainObstacle(obstacle chain.Obstacle) (string, Remedy) {
+func (s *Subject) explainObstacle(obstacle chain.Obstacle) (string, diag.Fix) {
 	service, call, least := obstacle.Service, obstacle.Call, obstacle.Least
 	switch {
 	case least > chain.MaxTimeout:
@@ -72,13 +89,10 @@ func (s *Subject) explainObstacle(obstacle chain.Obstacle) (string, Remedy) {
 		return fmt.Sprintf("the budget is %s, and the least that would do is %s", s.Budget, least), s.raiseBudget(least)
 	case call != nil:
 		return fmt.Sprintf("the fixed limit of %s on the call from %s to %s is in the way, and must be at least %s",
-			call.Declared.Window().Value, call.From.Name, call.Callee(), least), widen(call, call.App, least-1, least)
+			call.Declared.Window().Value, call.From.Name, call.Callee(), least), s.raiseLimits(call, call.App, least-1, least)
 	}
 	cause := fmt.Sprintf("the fixed timeout of %s, %s, is in the way, and must be at least %s", service.Name, service.Timeout, least)
-	if service.Spec.External {
-		return cause, nil
-	}
-	return cause, Remedy{setTimeout(service, least)}
+	return cause, s.raiseTimeoutTo(service, least)
 }
 
 // obstructed reports whether BudgetInfeasible already covers a limit at a service.

@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var callsOverrun = Rule{
 	Name: "CallsOverrun", Severity: Error,
 	Summary: "A service's work and calls, with all their attempts and waits, do not fit into its timeout or its deadline.",
 	Why:     "Each timeout may shrink and the sum still overrun: three attempts of 5s do not fit into 10s. The last attempts start after the caller has left.",
-	Remedy:  "Make fewer or shorter attempts, cap them with retry.totalTimeout, hand on the remaining time (propagatesDeadline), or raise the service's timeout.",
+	Fix:     "Make fewer or shorter attempts, cap them with retry.totalTimeout, hand on the remaining time (propagatesDeadline), or raise the service's timeout.",
 	Example: `
 budget: 20s
 chain:
@@ -26,27 +27,21 @@ func checkCallsOverrun(s *Subject) (findings []Finding) {
 		}
 		need, allowance, deadline := service.NeedWith(uninvertedLoad), service.Allowance(), service.EarliestDeadline()
 		limit := "its callers wait only " + cite(allowance)
-		var remedies []Remedy
+		var fixes []diag.Fix
 		if need < allowance.Value {
 			limit = "its deadline is " + citeDeadline(deadline, service)
-			if change := deadline.Source.Change; change != nil {
-				enough := max(need, service.Deadline)
-				if service.RoundsDeadline() {
-					enough = max(need.CeilSeconds(), service.Deadline)
-				}
-				remedies = append(remedies, Remedy{change(int64(enough))})
-			}
+			fixes = append(fixes, s.raiseDeadline(service, need))
 		}
-		room, wanted := min(s.roomOf(service), deadline.Value), service.Need
+		room := min(s.roomOf(service), deadline.Value)
 		if service.RoundsDeadline() {
-			room, wanted = room.FloorSeconds(), wanted.CeilSeconds()
+			room = room.FloorSeconds()
 		}
-		remedies = append(remedies, s.makeRoom(service, room, uninvertedLoad)...)
+		fixes = append(fixes, s.makeRoom(service, room)...)
 		if deadline.Source.InSpec() || need >= allowance.Value {
-			remedies = append(remedies, s.raiseTimeout(service, wanted))
+			fixes = append(fixes, s.raiseTimeout(service, 0))
 		}
 		message := fmt.Sprintf("%s needs up to %s, but %s. It takes %s", service.Name, need, limit, breakdown(service, uninvertedLoad))
-		findings = append(findings, found(service, message, orElse(remedies, "cut the work or the calls of "+service.Name, service.Field("name"))...))
+		findings = append(findings, found(service, message, fixes...).orElse(service.Field("name"), "cut the work or the calls of %s", service.Name))
 	}
 	return findings
 }

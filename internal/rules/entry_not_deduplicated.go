@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var entryNotDeduplicated = Rule{
 	Name: "EntryNotDeduplicated", Severity: Error, Payments: true,
 	Summary: "A request from outside reaches a service that writes before any service recognises repeats.",
 	Why:     "Customers and their apps retry whatever the chain does. A double tap pays twice.",
-	Remedy:  "Recognise repeats at the first service (idempotency: Key), or pass the caller's key on to one that does (PassThrough).",
+	Fix:     "Recognise repeats at the first service (idempotency: Key), or pass the caller's key on to one that does (PassThrough).",
 	Example: `
 budget: 20s
 profile: Payments
@@ -24,7 +25,7 @@ chain:
 func checkEntryNotDeduplicated(s *Subject) (findings []Finding) {
 	passing := make([]bool, len(s.Services))
 	for _, service := range s.CallersFirst {
-		var exposed Remedy
+		var exposed diag.Fix
 		for _, call := range service.Callers {
 			if call.From != nil && !passing[call.From.Index] {
 				continue

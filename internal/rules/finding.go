@@ -2,12 +2,12 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Finding is one thing that is wrong.
@@ -16,8 +16,8 @@ type Finding struct {
 	Severity Severity
 	Service  string
 	Message  string
-	// Remedies are the ways to clear it, the best first. There is at least one.
-	Remedies []Remedy
+	// Fixes are the ways to clear it, the best first. There is at least one.
+	Fixes []diag.Fix
 	// InSpec is true if the budget alone gives the finding.
 	InSpec bool
 	// Waiver is set if the severity is Waived.
@@ -28,14 +28,17 @@ type Finding struct {
 	detail string
 }
 
-// Remedy is changes that together clear a finding.
-type Remedy []chain.Advice
+// found returns a finding with those of the fixes that apply.
+func found(service *chain.Service, message string, fixes ...diag.Fix) Finding {
+	return Finding{Service: service.Name, Message: message, Fixes: slices.DeleteFunc(fixes, func(fix diag.Fix) bool { return len(fix) == 0 })}
+}
 
-func found(service *chain.Service, message string, remedies ...Remedy) Finding {
-	return Finding{
-		Service: service.Name, Message: message,
-		Remedies: slices.DeleteFunc(remedies, func(remedy Remedy) bool { return len(remedy) == 0 }),
+// orElse gives a finding a manual fix if it has no other.
+func (f Finding) orElse(at diag.Field, format string, args ...any) Finding {
+	if len(f.Fixes) == 0 {
+		f.Fixes = []diag.Fix{diag.Manual(at, format, args...)}
 	}
+	return f
 }
 
 func (f Finding) on(call *chain.Call, detail string) Finding {
@@ -49,36 +52,33 @@ func (f Finding) of(rule *Rule) Finding {
 }
 
 // fromNotes turns notes into findings, saying each thing once.
-func fromNotes(notes []Note) (findings []Finding) {
+func fromNotes(notes []diag.Note) (findings []Finding) {
 	seen := map[string]bool{}
 	for _, note := range notes {
-		if key := note.Service.Name + " " + note.Message; !seen[key] {
+		if key := note.Service + " " + note.Message; !seen[key] {
 			seen[key] = true
-			findings = append(findings, found(note.Service, note.Message, Remedy{note.Fix}).on(nil, note.Message))
+			findings = append(findings, Finding{Service: note.Service, Message: note.Message, Fixes: []diag.Fix{note.Fix}, detail: note.Message})
 		}
 	}
 	return findings
 }
 
-// At returns the place to change.
-func (f *Finding) At() chain.Place { return f.Remedies[0][0].At }
+// notesOf returns the check of a rule that reports the notes with some causes.
+func notesOf(causes ...diag.Cause) func(*Subject) []Finding {
+	return func(s *Subject) []Finding {
+		notes := slices.Concat(s.Plan.Inexpressible, s.Notes)
+		return fromNotes(slices.DeleteFunc(notes, func(note diag.Note) bool { return !slices.Contains(causes, note.Cause) }))
+	}
+}
+
+// At returns the field to change.
+func (f *Finding) At() diag.Field { return f.Fixes[0][0].At }
 
 // Fix says what to change.
 func (f *Finding) Fix() string {
-	const maxSteps = 8
-	ways := make([]string, len(f.Remedies))
-	for i, remedy := range f.Remedies {
-		var steps []string
-		seen := map[string]bool{}
-		for _, advice := range remedy {
-			if !seen[advice.Text] {
-				steps, seen[advice.Text] = append(steps, advice.Text), true
-			}
-		}
-		if len(steps) > maxSteps {
-			steps = append(steps[:maxSteps], fmt.Sprintf("%d more like these", len(steps)-maxSteps))
-		}
-		ways[i] = strings.Join(steps, ", and ")
+	ways := make([]string, len(f.Fixes))
+	for i, fix := range f.Fixes {
+		ways[i] = fix.String()
 	}
 	return strings.Join(ways, "; or ")
 }
@@ -110,9 +110,12 @@ func Merge(spec, inForce []Finding) []Finding {
 	for _, finding := range spec {
 		if i, both := positions[finding.identity()]; both {
 			inForce[i].InSpec = true
-		} else {
-			inForce = append(inForce, finding)
+			continue
 		}
+		for i, fix := range finding.Fixes {
+			finding.Fixes[i] = fix.ByHand() // What is in force differs, and the fix knew nothing of it.
+		}
+		inForce = append(inForce, finding)
 	}
 	return inForce
 }

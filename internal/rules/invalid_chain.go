@@ -1,12 +1,12 @@
 package rules
 
-import "timeoutbudget.dev/timeoutbudget/internal/chain"
+import "timeoutbudget.dev/timeoutbudget/internal/diag"
 
 var invalidChain = Rule{
 	Name: "InvalidChain", Severity: Error, Unwaivable: true,
 	Summary: "The chain has a repeated name, an unknown callee, a cycle, an entry that nothing calls, a connect timeout that is not below its timeout, or two settings with one variable name.",
 	Why:     "There is no one reading of such a chain, so nothing else is evaluated and nothing is delivered.",
-	Remedy:  "Correct the entry that the finding names.",
+	Fix:     "Correct the entry that the finding names.",
 	Example: `
 budget: 20s
 chain:
@@ -15,10 +15,11 @@ chain:
 }
 
 // Invalid returns the findings on a chain that has defects.
-func Invalid(defects []chain.Defect) []Finding {
-	findings := make([]Finding, len(defects))
-	for i, defect := range defects {
-		findings[i] = Finding{Service: defect.Service, Message: defect.Message, Remedies: []Remedy{{defect.Fix}}, InSpec: true}.of(&invalidChain)
+func Invalid(defects []diag.Note) []Finding {
+	findings := fromNotes(defects)
+	for i := range findings {
+		findings[i] = findings[i].of(&invalidChain)
+		findings[i].InSpec = true
 	}
 	return findings
 }

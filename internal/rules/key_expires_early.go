@@ -10,7 +10,7 @@ var keyExpiresEarly = Rule{
 	Name: "KeyExpiresEarly", Severity: Error, Payments: true,
 	Summary: "A service's keys have no declared retention, or one below the budget or reconciliation.within.",
 	Why:     "Reconciliation may send a payment again hours later. If its key is forgotten by then, it is paid twice.",
-	Remedy:  "Keep keys for at least as long as a request can be sent again.",
+	Fix:     "Keep keys for at least as long as a request can be sent again.",
 	Example: `
 budget: 20s
 profile: Payments
@@ -35,9 +35,9 @@ func checkKeyExpiresEarly(s *Subject) (findings []Finding) {
 		if key.Retention != "" {
 			kept = "is declared to keep its idempotency keys for " + retention.String()
 		}
-		advice := set(service.Field("key.retention"), "key.retention", needed)
-		advice.Text = "keep the keys that long, and " + advice.Text
-		findings = append(findings, found(service, fmt.Sprintf("%s %s, but a request may be sent again for %s (%s)", service.Name, kept, needed, reason), Remedy{advice}))
+		fix := set(service.Field("key.retention"), "key.retention", needed.String())
+		fix = fix.Saying("keep the keys that long, and %s", fix)
+		findings = append(findings, found(service, fmt.Sprintf("%s %s, but a request may be sent again for %s (%s)", service.Name, kept, needed, reason), fix))
 	}
 	return findings
 }

@@ -12,7 +12,7 @@ var keyNotDurable = Rule{
 	Name: "KeyNotDurable", Severity: Error, Payments: true,
 	Summary: "A service recognises repeats, but its keys are not declared to be stored durably.",
 	Why:     "Keys in memory are lost in a restart and unknown to other pods. A crash is just when the caller retries.",
-	Remedy:  "Store each key under a unique constraint before money moves, and declare key.store: Durable.",
+	Fix:     "Store each key under a unique constraint before money moves, and declare key.store: Durable.",
 	Example: `
 budget: 20s
 profile: Payments
@@ -32,9 +32,9 @@ func checkKeyNotDurable(s *Subject) (findings []Finding) {
 		if key.Store != "" {
 			kept = "is declared to keep its idempotency keys in memory"
 		}
-		advice := set(service.Field("key.store"), "key.store", word(v1alpha1.StoreDurable))
-		advice.Text = "store the keys in a database under a unique constraint, and " + advice.Text
-		findings = append(findings, found(service, fmt.Sprintf("%s %s, so a retry after a restart, or to another pod, may pay twice", service.Name, kept), Remedy{advice}))
+		fix := set(service.Field("key.store"), "key.store", string(v1alpha1.StoreDurable))
+		fix = fix.Saying("store the keys in a database under a unique constraint, and %s", fix)
+		findings = append(findings, found(service, fmt.Sprintf("%s %s, so a retry after a restart, or to another pod, may pay twice", service.Name, kept), fix))
 	}
 	return findings
 }

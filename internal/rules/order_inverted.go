@@ -10,7 +10,7 @@ var orderInverted = Rule{
 	Name: "OrderInverted", Severity: Error,
 	Summary: "A service waits for a call as long as its own callers wait for it, or longer.",
 	Why:     "The outer caller gives up while the inner work goes on. It reports a failure for something that may still succeed, and a retry then does it twice.",
-	Remedy:  "Make timeouts shrink from the outside in: lower the inner one, or raise the outer one.",
+	Fix:     "Make timeouts shrink from the outside in: lower the inner one, or raise the outer one.",
 	Example: `
 budget: 20s
 chain:
@@ -28,20 +28,11 @@ func checkOrderInverted(s *Subject) (findings []Finding) {
 		if s.obstructed(caller, nil) && (caller.Derived || attempt.Source.Evidence == chain.Derived) {
 			continue
 		}
-		load := func(other *chain.Call) chain.Load {
-			if other == call {
-				return call.Load()
-			}
-			return uninvertedLoad(other)
-		}
-		remedies := []Remedy{
-			s.shortenCall(call, s.roomOf(caller), load),
-			s.raiseTimeout(caller, max(caller.NeedWith(load), attempt.Value)),
-		}
 		message := fmt.Sprintf("%s waits up to %s for %s, but has only %s itself, so its callers give up while %s is still working",
 			caller.Name, cite(attempt), call.Callee(), cite(caller.Allowance()), call.To.Name)
-		last := fmt.Sprintf("shorten the call from %s to %s and all inside it, or do not wait for it (wait: None)", caller.Name, call.Callee())
-		findings = append(findings, found(call.To, message, orElse(remedies, last, call.Field("timeout"))...).on(call, ""))
+		finding := found(call.To, message, s.shortenCall(call, s.roomOf(caller)), s.raiseTimeout(caller, 0)).orElse(call.Field("timeout"),
+			"shorten the call from %s to %s and all inside it, or do not wait for it (wait: None)", caller.Name, call.Callee())
+		findings = append(findings, finding.on(call, ""))
 	}
 	return findings
 }

@@ -6,7 +6,7 @@ var proxyCutsShort = Rule{
 	Name: "ProxyCutsShort", Severity: Error,
 	Summary: "A proxy gives up on a required call before the callee's deadline.",
 	Why:     "The caller gets a 504 while the callee works on. Often nobody wrote the limit: Envoy Gateway stops at 15s, and ingress-nginx at 60s.",
-	Remedy:  "Raise the route's limit above the callee's deadline, or lower the callee's timeout.",
+	Fix:     "Raise the route's limit above the callee's deadline, or lower the callee's timeout.",
 	Example: `
 budget: 20s
 chain:

@@ -1,12 +1,16 @@
 package rules
 
-import "fmt"
+import (
+	"fmt"
+
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
+)
 
 var retryAfterIgnored = Rule{
 	Name: "RetryAfterIgnored", Severity: Warning,
 	Summary: "A proxy retries a 429 without waiting as long as Retry-After says.",
 	Why:     "The callee has asked for less load, and gets more within milliseconds.",
-	Remedy:  "Stop retrying 429 in the proxy, and leave it to the application.",
+	Fix:     "Stop retrying 429 in the proxy, and leave it to the application.",
 	Example: `
 budget: 20s
 chain:
@@ -18,13 +22,13 @@ chain:
 }
 
 func checkRetryAfterIgnored(s *Subject) []Finding {
-	var notes []Note
+	var notes []diag.Note
 	for call := range s.Calls {
 		for _, hop := range call.Proxies {
 			for _, layer := range hop {
 				if layer.Blind429 != nil && layer.Attempts > 1 {
 					message := fmt.Sprintf("%s retries a 429 from %s (%s) without waiting as Retry-After says", layer.Name, call.To.Name, layer.Blind429.Source)
-					notes = append(notes, Note{Service: call.To, Message: message, Fix: layer.Blind429.Remove})
+					notes = append(notes, diag.Note{Service: call.To.Name, Message: message, Fix: layer.Blind429.Remove})
 				}
 			}
 		}

@@ -6,13 +6,14 @@ import (
 	"strconv"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var retryCutShort = Rule{
 	Name: "RetryCutShort", Severity: Warning,
 	Summary: "A layer's attempts do not all fit into its own overall limit, or into the limit of a layer outside it.",
 	Why:     "The last attempt is started and then abandoned, so the callee works for a caller that has left.",
-	Remedy:  "Make only the attempts that fit, or raise the limit around them.",
+	Fix:     "Make only the attempts that fit, or raise the limit around them.",
 	Example: `
 budget: 20s
 chain:
@@ -37,7 +38,7 @@ func checkRetryCutShort(s *Subject) (findings []Finding) {
 			outer = enclosure{name: "the budget", limit: chain.Limit{Value: s.Budget}}
 		}
 		for i, hop := range hops {
-			if finding, cut := retriesCutShort(call, hop, outer, chain.SpanOf(hops[i+1:])); cut {
+			if finding, cut := s.retriesCutShort(call, hop, outer, chain.SpanOf(hops[i+1:])); cut {
 				findings = append(findings, finding.on(call, strconv.Itoa(i)))
 			}
 			if narrowest := hop.Narrowest(); narrowest.Window().OrMax() < outer.limit.OrMax() {
@@ -54,9 +55,9 @@ type enclosure struct {
 	limit chain.Limit
 }
 
-func retriesCutShort(call *chain.Call, hop chain.Hop, outer enclosure, inner chain.Millis) (Finding, bool) {
+func (s *Subject) retriesCutShort(call *chain.Call, hop chain.Hop, outer enclosure, inner chain.Millis) (Finding, bool) {
 	var message string
-	var remedy Remedy
+	var fix diag.Fix
 	for _, layer := range hop {
 		around, full := outer, layer.FullTime(inner)
 		if layer.LetsAttemptsEnd {
@@ -74,11 +75,11 @@ func retriesCutShort(call *chain.Call, hop chain.Hop, outer enclosure, inner cha
 			fewer.Attempts = chain.Count(attempts)
 			return fewer.FullTime(inner) <= around.limit.Value
 		})
-		remedy = append(remedy, setAttempts(call, layer, chain.Count(max(fitting, 1))))
+		fix = append(fix, s.setAttempts(call, layer, chain.Count(max(fitting, 1)))...)
 		if message == "" {
 			message = fmt.Sprintf("%s makes %s%s of %s each to %s, which can take %s, but %s is %s, so a late attempt is abandoned while %s works on it",
 				who(layer, call), howOften(layer), aside(layer.AttemptsSource), layer.PerTry.Value, call.Callee(), full, around.name, cite(around.limit), call.To.Name)
 		}
 	}
-	return found(call.To, message, remedy), message != ""
+	return found(call.To, message, fix), message != ""
 }

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var retryMultiplication = Rule{
 	Name: "RetryMultiplication", Severity: Error,
 	Summary: "Two layers of one path retry, or one request can cause more sends than maxAmplification.",
 	Why:     "Retries multiply: three layers of 3 attempts send 27 requests to a service that is already failing, and that load keeps it down after the first cause is gone.",
-	Remedy:  "Retry in one layer only, as near to the failure as you can. Remember the retries that meshes and gateways make by default.",
+	Fix:     "Retry in one layer only, as near to the failure as you can. Remember the retries that meshes and gateways make by default.",
 	Example: `
 budget: 60s
 chain:
@@ -108,7 +109,7 @@ func (s *Subject) describeMultiplication(layers []retrier) string {
 }
 
 // retryOnce leaves one retrying layer on the worst path, and on each other call that is a cause.
-func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call, causes []*chain.Call) Remedy {
+func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call, causes []*chain.Call) diag.Fix {
 	layers := retriers(path...)
 	// The innermost retry repeats the least work. But where other paths lead to the
 	// caller, they may retry too, and only clearing the inner ones is sure to help.
@@ -117,7 +118,7 @@ func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call, causes []*cha
 	if worst.From != nil && worst.From.Amplification > 1 && slices.ContainsFunc(outside, func(call *chain.Call) bool { return len(call.To.Callers) > 1 }) {
 		layers, keep = retriers(path[len(outside):]...), -1
 	}
-	remedy := s.keepOnly(layers, keep)
+	fix := s.keepOnly(layers, keep)
 	for _, call := range causes {
 		if call == worst {
 			continue
@@ -126,18 +127,18 @@ func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call, causes []*cha
 		if call.From == nil || call.From.Amplification == 1 {
 			keep = len(layers) - 1
 		}
-		remedy = append(remedy, s.keepOnly(layers, keep)...)
+		fix = append(fix, s.keepOnly(layers, keep)...)
 	}
-	return remedy
+	return fix
 }
 
-func (s *Subject) keepOnly(layers []retrier, keep int) (remedy Remedy) {
+func (s *Subject) keepOnly(layers []retrier, keep int) (fix diag.Fix) {
 	for i, r := range layers {
 		if i != keep {
-			remedy = append(remedy, limitSends(r.call, r.hop, 1)...)
+			fix = append(fix, s.limitSends(r.call, r.hop, 1)...)
 		} else if limit := chain.Count(s.Spec.MaxAmplification); limit > 0 {
-			remedy = append(remedy, limitSends(r.call, r.hop, limit)...)
+			fix = append(fix, s.limitSends(r.call, r.hop, limit)...)
 		}
 	}
-	return remedy
+	return fix
 }

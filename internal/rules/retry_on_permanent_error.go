@@ -11,7 +11,7 @@ var retryOnPermanentError = Rule{
 	Name: "RetryOnPermanentError", Severity: Error,
 	Summary: "A call retries a 4xx status other than 408, 409, 425 and 429.",
 	Why:     "The same request gets the same refusal. Repeating it adds load and delay, and repeated declines can trip fraud and lock-out rules.",
-	Remedy:  "Remove the status from retry.statusCodes.",
+	Fix:     "Remove the status from retry.statusCodes.",
 	Example: `
 budget: 20s
 chain:
@@ -39,11 +39,11 @@ func checkRetryOnPermanentError(s *Subject) (findings []Finding) {
 		}
 		if len(permanent.StatusCodes) > 0 {
 			message := fmt.Sprintf("%s retries status %s from %s, which the same request will get again", call.From.Name, permanent.Codes(), call.Callee())
-			remedy := Remedy{set(call.Field("retry.statusCodes"), "the retried statuses", word("["+transient.Codes()+"]"))}
+			fix := set(call.Field("retry.statusCodes"), "the retried statuses", "["+transient.Codes()+"]")
 			if len(transient.StatusCodes)+len(call.Retry.When) == 0 { // With both lists empty, the defaults would retry more.
-				remedy = limitSends(call, call.App, 1)
+				fix = s.limitSends(call, call.App, 1)
 			}
-			findings = append(findings, found(call.To, message, remedy).on(call, ""))
+			findings = append(findings, found(call.To, message, fix).on(call, ""))
 		}
 	}
 	return findings

@@ -6,7 +6,7 @@ var retryWithoutJitter = Rule{
 	Name: "RetryWithoutJitter", Severity: Warning,
 	Summary: "A call retries after fixed waits.",
 	Why:     "Callers that failed together come back together, and hit a recovering service in waves.",
-	Remedy:  "Use jitter: Full, which is the default.",
+	Fix:     "Use jitter: Full, which is the default.",
 	Example: `
 budget: 20s
 chain:
@@ -21,7 +21,7 @@ func checkRetryWithoutJitter(s *Subject) (findings []Finding) {
 	for call := range s.Calls {
 		if appRetries(call) && !call.Retry.Jitter {
 			message := fmt.Sprintf("%s retries %s after exactly %s, so callers that failed together come back together", call.From.Name, call.Callee(), call.Declared.Backoff.Wait(1))
-			findings = append(findings, found(call.To, message, Remedy{set(call.Field("retry.backoff.jitter"), "the jitter", word("Full"))}).on(call, ""))
+			findings = append(findings, found(call.To, message, set(call.Field("retry.backoff.jitter"), "the jitter", "Full")).on(call, ""))
 		}
 	}
 	return findings

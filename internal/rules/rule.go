@@ -7,6 +7,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -47,12 +48,12 @@ type Rule struct {
 	Payments bool
 	// Unwaivable rules are about waivers, or leave no values to deliver.
 	Unwaivable bool
-	// Blind rules say that something could not be seen, so compliance is unknown.
-	Blind bool
+	// MakesUnknown rules say that something could not be seen, so compliance is unknown.
+	MakesUnknown bool
 
 	Summary string
 	Why     string
-	Remedy  string
+	Fix     string
 	// Example is the spec of a budget that breaks the rule, and Objects is what it
 	// needs beside it. The tests run them.
 	Example, Objects string
@@ -74,21 +75,16 @@ type Subject struct {
 	*chain.Graph
 	Plan *clients.Plan
 	// The rest is empty when the spec is judged alone.
-	Targets                      []*settings.Target
-	Ignored, Unobserved, Missing []Note
-	// Unusable notes the variables that a callee would refuse.
-	Unusable []Note
-}
+	Targets []*settings.Target
+	Notes   []diag.Note
 
-// Note is something that was met while reading objects.
-type Note struct {
-	Service *chain.Service
-	Message string
-	Fix     chain.Advice
+	// derivedCeiling is what no derived timeout may reach. See ceilingOfDerived.
+	derivedCeiling chain.Millis
 }
 
 // Run returns the findings of every rule that applies.
 func Run(subject *Subject) (findings []Finding) {
+	subject.derivedCeiling = subject.ceilingOfDerived()
 	for _, rule := range All {
 		if rule.check == nil || rule.Payments && subject.Spec.Profile != v1alpha1.ProfilePayments {
 			continue

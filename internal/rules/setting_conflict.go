@@ -3,8 +3,8 @@ package rules
 import (
 	"fmt"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
 
@@ -12,7 +12,7 @@ var settingConflict = Rule{
 	Name: "SettingConflict", Severity: Error,
 	Summary: "Another budget in Enforce mode wants a different value for the same variable.",
 	Why:     "A variable holds one value. The two would restart the workload in turn, so the present value stays until they agree.",
-	Remedy:  "Make the budgets agree, or give each an envScope so that they have variables of their own.",
+	Fix:     "Make the budgets agree, or give each an envScope so that they have variables of their own.",
 	Example: `
 budget: 20s
 mode: Enforce
@@ -31,7 +31,7 @@ spec:
 }
 
 func checkSettingConflict(s *Subject) []Finding {
-	var notes []Note
+	var notes []diag.Note
 	for _, target := range s.Targets {
 		for _, setting := range target.Settings {
 			if setting.State != settings.Contested {
@@ -41,12 +41,13 @@ func checkSettingConflict(s *Subject) []Finding {
 			if setting.Present.Set {
 				outcome = "It stays at " + clients.Printable(setting.Present.Text) + " until they agree"
 			}
-			fix := chain.Advice{Text: "make the two agree, or give each budget its own spec.envScope", At: target.Service.Field("timeout")}
+			fix := "make the two agree, or give each budget its own spec.envScope"
 			if setting.NeedsConsent() {
-				fix.Text = "make the two agree, or map the variable in one budget only"
+				fix = "make the two agree, or map the variable in one budget only"
 			}
-			notes = append(notes, Note{Service: target.Service, Fix: fix, Message: fmt.Sprintf("this budget wants %s=%s in %s, but budget %s wants %s. %s",
-				setting.Name, clients.Printable(setting.Value), target.Workload.Ref, setting.Conflict.Budget, clients.Printable(setting.Conflict.Value), outcome)})
+			message := fmt.Sprintf("this budget wants %s=%s in %s, but budget %s wants %s. %s",
+				setting.Name, clients.Printable(setting.Value), target.Workload.Ref, setting.Conflict.Budget, clients.Printable(setting.Conflict.Value), outcome)
+			notes = append(notes, diag.Note{Service: target.Service.Name, Message: message, Fix: diag.Manual(target.Service.Field("timeout"), "%s", fix)})
 		}
 	}
 	return fromNotes(notes)

@@ -1,10 +1,12 @@
 package rules
 
+import "timeoutbudget.dev/timeoutbudget/internal/diag"
+
 var settingIgnored = Rule{
 	Name: "SettingIgnored", Severity: Warning,
 	Summary: "A route has a setting that does nothing.",
 	Why:     "Its author believes that it applies, while the proxy silently uses a default.",
-	Remedy:  "Write it as the proxy reads it; the finding says how.",
+	Fix:     "Write it as the proxy reads it; the finding says how.",
 	Example: `
 budget: 40s
 chain:
@@ -18,5 +20,5 @@ metadata:
 spec:
   ingressClassName: nginx
   defaultBackend: {service: {name: payments, port: {number: 80}}}`,
-	check: func(s *Subject) []Finding { return fromNotes(s.Ignored) },
+	check: notesOf(diag.Ignored),
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -15,7 +15,7 @@ var settingOverridden = Rule{
 	Name: "SettingOverridden", Severity: Warning,
 	Summary: "Someone else sets a variable to another value than the budget does.",
 	Why:     "The operator never changes what Git or a person has set, so their value is in force, and the chain is judged by it.",
-	Remedy:  "Remove the variable where it is set, to hand it back to the budget, or make the two agree.",
+	Fix:     "Remove the variable where it is set, to hand it back to the budget, or make the two agree.",
 	Example: `
 budget: 20s
 chain:
@@ -40,7 +40,7 @@ spec:
         image: payments`
 
 func checkSettingOverridden(s *Subject) []Finding {
-	var notes []Note
+	var notes []diag.Note
 	for _, target := range s.Targets {
 		for i := range target.Settings {
 			if setting := &target.Settings[i]; setting.Overridden() {
@@ -56,7 +56,7 @@ func checkSettingOverridden(s *Subject) []Finding {
 	return fromNotes(append(notes, describeLeftovers(s.Targets)...))
 }
 
-func describeLeftovers(targets []*settings.Target) (notes []Note) {
+func describeLeftovers(targets []*settings.Target) (notes []diag.Note) {
 	byWorkload := map[objects.Ref][]*settings.Target{}
 	for _, target := range targets {
 		byWorkload[target.Workload.Ref] = append(byWorkload[target.Workload.Ref], target)
@@ -65,12 +65,13 @@ func describeLeftovers(targets []*settings.Target) (notes []Note) {
 		workload := target.Workload
 		for _, leftover := range target.Leftovers(byWorkload[workload.Ref]) {
 			names := strings.Join(leftover.Names, ", ")
-			note := Note{Service: target.Service, Fix: chain.Advice{At: workload.Field("spec.template.spec.containers")}}
+			note := diag.Note{Service: target.Service.Name}
+			at := workload.Field("spec.template.spec.containers")
 			note.Message = fmt.Sprintf("container %s of %s still has %s, which this budget once wrote and no longer keeps up to date", leftover.Container, workload.Ref, names)
 			if leftover.ConfigMap != nil {
-				note.Fix.Text = fmt.Sprintf("remove ConfigMap %s from the container's envFrom", leftover.ConfigMap.Name)
+				note.Fix = diag.Manual(at, "remove ConfigMap %s from the container's envFrom", leftover.ConfigMap.Name)
 			} else {
-				note.Fix.Text = fmt.Sprintf("remove them with: %s -c %s %s-", setEnvCommand(workload), leftover.Container, strings.Join(leftover.Names, "- "))
+				note.Fix = diag.Manual(at, "remove them with: %s -c %s %s-", setEnvCommand(workload), leftover.Container, strings.Join(leftover.Names, "- "))
 			}
 			notes = append(notes, note)
 		}
@@ -87,15 +88,15 @@ func setByHand(manager string) bool {
 	return strings.HasPrefix(manager, "kubectl-set") || manager == v1alpha1.OverrideFieldManager
 }
 
-func describeUndeclared(target *settings.Target, setting *settings.Setting) Note {
+func describeUndeclared(target *settings.Target, setting *settings.Setting) diag.Note {
 	present, how := setting.Present, "to "+clients.Printable(setting.Present.Text)
 	if present.Hidden != "" {
 		how = "from " + present.Hidden
 	}
-	return Note{
-		Service: target.Service,
+	return diag.Note{
+		Service: target.Service.Name,
 		Message: fmt.Sprintf("%s is set%s %s, and is left as it is, but the budget has no such setting", present.Where, setBy(setting), how),
-		Fix:     chain.Advice{Text: fmt.Sprintf("remove %s from where it is set, or declare it in the call's retry", setting.Name), At: present.At},
+		Fix:     diag.Manual(present.At, "remove %s from where it is set, or declare it in the call's retry", setting.Name),
 	}
 }
 
@@ -106,20 +107,21 @@ func setBy(setting *settings.Setting) string {
 	return " by " + setting.SetBy
 }
 
-func describeOverride(target *settings.Target, setting *settings.Setting) Note {
+func describeOverride(target *settings.Target, setting *settings.Setting) diag.Note {
 	where, by := setting.Present.Where, setBy(setting)
-	note := Note{Service: target.Service, Fix: chain.Advice{At: setting.Present.At}}
+	note := diag.Note{Service: target.Service.Name}
+	at := setting.Present.At
 	note.Message = fmt.Sprintf("%s is set%s to %s, and is left as it is, but the budget gives %s", where, by, clients.Printable(setting.Present.Text), setting.Value)
 	switch {
 	case setting.Shared:
 		note.Message = fmt.Sprintf("%s is set%s without this budget's values, and may hold other settings, so it is left as it is", where, by)
-		note.Fix.Text = fmt.Sprintf("add this to %s where it is set: %s", setting.Name, setting.Value)
+		note.Fix = diag.Manual(at, "add this to %s where it is set: %s", setting.Name, setting.Value)
 	case !target.Writable():
-		note.Fix.Text = fmt.Sprintf("set it to %s, or change the budget to match", setting.Value)
+		note.Fix = diag.Manual(at, "set it to %s, or change the budget to match", setting.Value)
 	case setByHand(setting.SetBy) && setting.Present.ConfigMap == nil:
-		note.Fix.Text = fmt.Sprintf("hand it back with: %s %s-", setEnvCommand(target.Workload), setting.Name)
+		note.Fix = diag.Manual(at, "hand it back with: %s %s-", setEnvCommand(target.Workload), setting.Name)
 	default:
-		note.Fix.Text = fmt.Sprintf("remove %s from where it is set, to hand it back to the budget, or set it to %s there", setting.Name, setting.Value)
+		note.Fix = diag.Manual(at, "remove %s from where it is set, to hand it back to the budget, or set it to %s there", setting.Name, setting.Value)
 	}
 	return note
 }

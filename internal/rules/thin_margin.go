@@ -3,14 +3,14 @@ package rules
 import (
 	"fmt"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var thinMargin = Rule{
 	Name: "ThinMargin", Severity: Warning,
 	Summary: "A service's work and calls fit into its timeout, but only by using up the margin.",
 	Why:     "The answer needs time to travel. One that is ready just before the timeout arrives just after it.",
-	Remedy:  "Raise the service's timeout, or shorten its calls.",
+	Fix:     "Raise the service's timeout, or shorten its calls.",
 	Example: `
 budget: 20s
 chain:
@@ -30,11 +30,11 @@ func checkThinMargin(s *Subject) (findings []Finding) {
 		}
 		message := fmt.Sprintf("%s needs up to %s of its %s, which leaves %s for the answer to travel, and the margin is %s",
 			service.Name, service.Need, cite(allowance), allowance.Value-service.Need, allowance.Value-room)
-		remedies := []Remedy{s.raiseTimeout(service, service.Need)}
+		fixes := []diag.Fix{s.raiseTimeout(service, 0)}
 		if !service.Derived { // A derived timeout would shrink along with the calls.
-			remedies = append(remedies, s.makeRoom(service, room, (*chain.Call).Load)...)
+			fixes = append(fixes, s.makeRoom(service, room)...)
 		}
-		findings = append(findings, found(service, message, orElse(remedies, "cut the work or the calls of "+service.Name, service.Field("name"))...))
+		findings = append(findings, found(service, message, fixes...).orElse(service.Field("name"), "cut the work or the calls of %s", service.Name))
 	}
 	return findings
 }

@@ -6,7 +6,7 @@ var timeoutBelowLatency = Rule{
 	Name: "TimeoutBelowLatency", Severity: Error,
 	Summary: "A service's timeout less the margin, or a deadline that someone else gives it, is not above its p99 latency.",
 	Why:     "At least one healthy request in a hundred times out, and its retries add load just when the service is slow.",
-	Remedy:  "Raise the timeout, or make the service faster.",
+	Fix:     "Raise the timeout, or make the service faster.",
 	Example: `
 budget: 5s
 chain:
@@ -19,15 +19,12 @@ func checkTimeoutBelowLatency(s *Subject) (findings []Finding) {
 		if room := s.roomOf(service); room <= service.P99 {
 			message := fmt.Sprintf("%s has %s (its timeout of %s less the margin), but its p99 is %s (declared), so healthy requests time out",
 				service.Name, room, cite(service.Allowance()), service.P99)
-			remedies := orElse([]Remedy{s.raiseTimeout(service, service.P99+1)}, fmt.Sprintf("bring the latency of %s below %s", service.Name, room), service.Field("p99"))
-			findings = append(findings, found(service, message, remedies...))
+			finding := found(service, message, s.raiseTimeout(service, service.P99+1))
+			findings = append(findings, finding.orElse(service.Field("p99"), "bring the latency of %s below %s", service.Name, room))
 		} else if deadline := service.EarliestDeadline(); !deadline.Source.InSpec() && deadline.Value <= service.P99 {
 			message := fmt.Sprintf("%s stops after %s, but its p99 is %s (declared), so healthy requests time out", service.Name, cite(deadline), service.P99)
-			enough := max(service.Deadline, service.P99+1)
-			if service.RoundsDeadline() {
-				enough = max(enough, (service.P99 + 1).CeilSeconds())
-			}
-			findings = append(findings, found(service, message, Remedy{deadline.Source.Change(int64(enough))}))
+			finding := found(service, message, s.raiseDeadline(service, service.P99+1))
+			findings = append(findings, finding.orElse(service.Field("p99"), "bring the latency of %s below %s", service.Name, deadline.Value))
 		}
 	}
 	return findings

@@ -2,14 +2,14 @@ package rules
 
 import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var unknownOutcome = Rule{
 	Name: "UnknownOutcome", Severity: Warning, Payments: true,
 	Summary: "No reconciliation is declared.",
 	Why:     "However the timeouts are set, some answers are lost. Those payments are neither confirmed nor reversed until someone looks.",
-	Remedy:  "Send them to a process that asks what happened, and declare it in spec.reconciliation.",
+	Fix:     "Send them to a process that asks what happened, and declare it in spec.reconciliation.",
 	Example: `
 budget: 20s
 profile: Payments
@@ -22,8 +22,7 @@ func checkUnknownOutcome(s *Subject) []Finding {
 	if r := s.Spec.Reconciliation; r != nil && *r != (v1alpha1.Reconciliation{}) {
 		return nil
 	}
-	return []Finding{found(s.First(), "no reconciliation is declared, so a payment whose answer is lost is neither confirmed nor reversed", Remedy{{
-		Text: "reconcile such payments, and declare where and how soon, such as reconciliation: {queue: payment-exceptions, within: 24h}",
-		At:   chain.Place{Field: "spec.reconciliation"},
-	}})}
+	fix := diag.Manual(diag.Field{Name: "spec.reconciliation"},
+		"reconcile such payments, and declare where and how soon, such as reconciliation: {queue: payment-exceptions, within: 24h}")
+	return []Finding{found(s.First(), "no reconciliation is declared, so a payment whose answer is lost is neither confirmed nor reversed", fix)}
 }

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var unsafeRetry = Rule{
 	Name: "UnsafeRetry", Severity: Error,
 	Summary: "A layer can send a request again to a service that would do the work again.",
 	Why:     "A timeout, a reset or a 503 does not mean that nothing happened. If the first attempt went through, the retry charges the customer twice.",
-	Remedy:  "Give the callee an idempotency key and declare it, ask before resending (statusCheck), retry only on ConnectFailure, or stop retrying.",
+	Fix:     "Give the callee an idempotency key and declare it, ask before resending (statusCheck), retry only on ConnectFailure, or stop retrying.",
 	Example: `
 budget: 20s
 chain:
@@ -27,11 +28,11 @@ func checkUnsafeRetry(s *Subject) (findings []Finding) {
 			continue
 		}
 		var senders []string
-		var stop Remedy
+		var stop diag.Fix
 		for _, hop := range call.Retrying() {
 			if layer := hop.MostSends(); layer.StatusCheck == 0 {
 				senders = append(senders, fmt.Sprintf("%s makes %s (%s)", who(layer, call), howOften(layer), layer.AttemptsSource))
-				stop = append(stop, limitSends(call, hop, 1)...)
+				stop = append(stop, s.limitSends(call, hop, 1)...)
 			}
 		}
 		if len(senders) == 0 {
@@ -48,11 +49,11 @@ func checkUnsafeRetry(s *Subject) (findings []Finding) {
 	return findings
 }
 
-// declareKey is the remedy that needs a change to the application.
-func declareKey(call *chain.Call) Remedy {
+// declareKey is the fix that needs a change to the application.
+func declareKey(call *chain.Call) diag.Fix {
 	at := call.To.Field("idempotency")
 	if call.Spec.Idempotency != "" {
 		at = call.Field("idempotency")
 	}
-	return Remedy{{Text: fmt.Sprintf("make %s recognise repeats, and declare that with idempotency: Key, or ReadOnly if it only reads (%s)", call.To.Name, at.Field), At: at}}
+	return diag.Manual(at, "make %s recognise repeats, and declare that with idempotency: Key, or ReadOnly if it only reads (%s)", call.To.Name, at.Path())
 }

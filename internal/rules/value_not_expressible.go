@@ -1,10 +1,12 @@
 package rules
 
+import "timeoutbudget.dev/timeoutbudget/internal/diag"
+
 var valueNotExpressible = Rule{
 	Name: "ValueNotExpressible", Severity: Error,
 	Summary: "A variable's unit, a client library or a connection pooler cannot hold a value.",
 	Why:     "400ms in whole seconds is 0, which most libraries read as no limit, gRPC silently lowers 6 attempts to 5, and PgBouncer refuses a client that sends PGOPTIONS.",
-	Remedy:  "Use a finer unit, or a value that it can hold.",
+	Fix:     "Use a finer unit, or a value that it can hold.",
 	Example: `
 budget: 2s
 chain:
@@ -12,13 +14,5 @@ chain:
   timeout: 1s
   calls: [{to: cache, env: [{name: CACHE_TIMEOUT, value: Timeout, unit: Seconds}]}]
 - {name: cache, timeout: 400ms}`,
-	check: checkValueNotExpressible,
-}
-
-func checkValueNotExpressible(s *Subject) []Finding {
-	var notes []Note
-	for _, value := range s.Plan.Inexpressible {
-		notes = append(notes, Note(value))
-	}
-	return fromNotes(append(notes, s.Unusable...))
+	check: notesOf(diag.Inexpressible),
 }

@@ -2,10 +2,10 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Waiver is a waiver with what came of it.
@@ -16,7 +16,7 @@ type Waiver struct {
 	Expired bool
 	Matches int
 
-	field string
+	field diag.Field
 }
 
 const day = 24 * time.Hour
@@ -42,7 +42,7 @@ func Waive(spec *v1alpha1.Spec, findings []Finding, now time.Time) ([]Finding, [
 	waivers := make([]Waiver, len(spec.Waivers))
 	for i := range waivers {
 		waiver := &waivers[i]
-		*waiver = Waiver{Waiver: &spec.Waivers[i], Until: Expiry(&spec.Waivers[i]), field: fmt.Sprintf("spec.waivers[%d]", i)}
+		*waiver = Waiver{Waiver: &spec.Waivers[i], Until: Expiry(&spec.Waivers[i]), field: diag.Field{Block: diag.Path("spec.waivers").Index(i)}}
 		waiver.Expired = !now.Before(waiver.Until)
 		for j := range findings {
 			if finding := &findings[j]; Covers(waiver.Waiver, finding.Rule, finding.Service) {

@@ -3,14 +3,14 @@ package rules
 import (
 	"fmt"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var waiverExpired = Rule{
 	Name: "WaiverExpired", Severity: Error, Unwaivable: true,
 	Summary: "A waiver's last day has passed.",
 	Why:     "The risk was accepted for a time. This fails check and Compliant. An unchanged budget is still delivered, so that nothing freezes at midnight, but no edit is.",
-	Remedy:  "Fix what was waived and remove the waiver, or extend it.",
+	Fix:     "Fix what was waived and remove the waiver, or extend it.",
 	Example: `
 budget: 20s
 chain:
@@ -26,7 +26,7 @@ func expiredWaiver(waiver *Waiver) Finding {
 		fix = "remove it, since it matches no finding"
 	}
 	return Finding{
-		Message:  fmt.Sprintf("the waiver of %s expired after %s", waiver.Subject(), waiver.LastDay()),
-		Remedies: []Remedy{{{Text: fix, At: chain.Place{Field: waiver.field + ".expires"}}}},
+		Message: fmt.Sprintf("the waiver of %s expired after %s", waiver.Subject(), waiver.LastDay()),
+		Fixes:   []diag.Fix{diag.Manual(waiver.field.At("expires"), "%s", fix)},
 	}.of(&waiverExpired)
 }

@@ -3,14 +3,14 @@ package rules
 import (
 	"fmt"
 
-	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var waiverUnused = Rule{
 	Name: "WaiverUnused", Severity: Warning, Unwaivable: true,
 	Summary: "A waiver matches no finding.",
 	Why:     "It is misspelt, or its fault is gone and it would hide the next one.",
-	Remedy:  "Correct it, or remove it.",
+	Fix:     "Correct it, or remove it.",
 	Example: `
 budget: 20s
 chain:
@@ -27,7 +27,7 @@ func unusedWaiver(waiver *Waiver) Finding {
 		cause = "names a rule that cannot be waived"
 	}
 	return Finding{
-		Message:  fmt.Sprintf("the waiver of %s %s", waiver.Subject(), cause),
-		Remedies: []Remedy{{{Text: "correct or remove the waiver", At: chain.Place{Field: waiver.field + ".rule"}}}},
+		Message: fmt.Sprintf("the waiver of %s %s", waiver.Subject(), cause),
+		Fixes:   []diag.Fix{diag.Manual(waiver.field.At("rule"), "correct or remove the waiver")},
 	}.of(&waiverUnused)
 }

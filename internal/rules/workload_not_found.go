@@ -1,14 +1,16 @@
 package rules
 
+import "timeoutbudget.dev/timeoutbudget/internal/diag"
+
 var workloadNotFound = Rule{
-	Name: "WorkloadNotFound", Severity: Warning, Blind: true,
+	Name: "WorkloadNotFound", Severity: Warning, MakesUnknown: true,
 	Summary: "A named workload or container is missing or ambiguous. In files, this applies only if they hold workloads.",
 	Why:     "Its settings can be neither read nor delivered. The operator picks it up as soon as it appears.",
-	Remedy:  "Correct the kind, name, namespace or container, or create the workload.",
+	Fix:     "Correct the kind, name, namespace or container, or create the workload.",
 	Example: `
 budget: 20s
 chain:
 - {name: payments, timeout: 10s, workloads: [{name: payment}]}`,
 	Objects: deploymentExample,
-	check:   func(s *Subject) []Finding { return fromNotes(s.Missing) },
+	check:   notesOf(diag.NoWorkload),
 }

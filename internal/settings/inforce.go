@@ -5,6 +5,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // sourced is a figure with the variable that holds it.
@@ -17,7 +18,7 @@ type sourced struct {
 
 // InForce returns the values that a service's targets really have, or nothing if no one else sets any.
 func InForce(service *chain.Service, targets []*Target) (facts chain.ServiceFacts) {
-	if !slices.ContainsFunc(targets, (*Target).hasForeignValues) {
+	if !slices.ContainsFunc(targets, (*Target).HasForeignValues) {
 		return facts
 	}
 	facts.Calls = make([]chain.CallFacts, len(service.Calls))
@@ -41,7 +42,8 @@ func InForce(service *chain.Service, targets []*Target) (facts chain.ServiceFact
 	return facts
 }
 
-func (t *Target) hasForeignValues() bool {
+// HasForeignValues reports whether someone else sets any of the variables.
+func (t *Target) HasForeignValues() bool {
 	isForeign := func(s Setting) bool { return s.isForeign() }
 	return slices.ContainsFunc(t.Settings, isForeign) || slices.ContainsFunc(t.Undeclared, isForeign)
 }
@@ -87,9 +89,9 @@ func (s Setting) evidence() chain.Evidence {
 	return chain.Delivered
 }
 
-func (s Setting) changer(figure clients.Figure) func(int64) chain.Advice {
-	return func(to int64) chain.Advice {
-		return chain.Advice{Text: "set " + s.Present.Where + " " + s.Advise(figure, to), At: s.Present.At}
+func (s Setting) changer(figure clients.Figure) func(int64) diag.Fix {
+	return func(to int64) diag.Fix {
+		return s.Variable.Fix(s.Present.At, s.Present.Where, figure, to)
 	}
 }
 

@@ -42,15 +42,6 @@ func TestOnlyItsPackageNamesAProxy(t *testing.T) {
 	}
 }
 
-// TestFixesAreBuiltInOnePlace keeps readers to the helpers, so that a fix can become more than a sentence.
-func TestFixesAreBuiltInOnePlace(t *testing.T) {
-	for file, text := range productSources(t) {
-		if strings.HasPrefix(file, proxies) && file != proxies+"reader/fix.go" && strings.Contains(text, "chain.Advice{") {
-			t.Errorf("%s builds a chain.Advice itself", file)
-		}
-	}
-}
-
 // namesOf matches a proxy's name however its words are joined, its sidecar, and its API groups and kinds.
 func namesOf(p *proxy.Proxy) *regexp.Regexp {
 	name := strings.TrimSuffix(strings.TrimPrefix(p.Name, "the "), " router")

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -26,7 +27,7 @@ var Proxy = &proxy.Proxy{
 func readMappings(c *reader.Context) (routing reader.Routing) {
 	if service := c.To.Service; service != nil && strings.Contains(service.Annotations.Get(configAnnotation), "Mapping") {
 		at := reader.Annotation(service.Ref, configAnnotation)
-		c.Notes.Unobserved(reader.Manual(at.Place(), "write it as a Mapping object"), "%s holds a Mapping, which is not read there", at)
+		c.Notes.Add(diag.Unsupported, diag.Manual(at, "write it as a Mapping object"), "%s holds a Mapping, which is not read there", at)
 	}
 	var fitting []*mapping
 	for _, m := range objects.Find[*mapping](c.Lookup, kindMapping, c.Target.BackendKey()) {

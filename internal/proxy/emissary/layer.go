@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -44,32 +45,32 @@ func layer(c *reader.Context, m *mapping, defaults *module) *chain.Layer {
 	return envoy.Layer(c, name, overall, readRetry(c, policy, policyAt), c.Target.IsGRPC())
 }
 
-func setMillis(at reader.Field) reader.Change {
-	return func(to int64) chain.Advice { return at.Set(strconv.FormatInt(to, 10)) }
+func setMillis(at diag.Field) reader.Change {
+	return func(to int64) diag.Fix { return at.Set(strconv.FormatInt(to, 10)) }
 }
 
 // limit reads a field in milliseconds, where zero is none. It takes the place of inherited, and keeps its fix.
-func limit(at reader.Field, millis *uint32, inherited chain.Limit) chain.Limit {
+func limit(at diag.Field, millis *uint32, inherited chain.Limit) chain.Limit {
 	if millis == nil {
 		return inherited
 	}
-	return chain.Limit{Value: chain.Millis(*millis), Source: at.Observed(inherited.Source.Change)}
+	return chain.Limit{Value: chain.Millis(*millis), Source: reader.Configured(at, inherited.Source.Change)}
 }
 
 // readRetry reads a policy, which may be nil.
-func readRetry(c *reader.Context, policy *retryPolicy, at reader.Field) envoy.Retry {
+func readRetry(c *reader.Context, policy *retryPolicy, at diag.Field) envoy.Retry {
 	countAt, perTryAt, conditionAt := at.Child("num_retries"), at.Child("per_try_timeout"), at.Child("retry_on")
-	retry := envoy.Retry{Attempts: 1, Source: reader.ByDefault(name, countAt.SetRetries), PerTry: reader.NoLimit(name, perTryAt.SetDuration)}
+	retry := envoy.Retry{Attempts: 1, Source: reader.ByDefault(name, reader.SetRetries(countAt)), PerTry: reader.NoLimit(name, reader.SetDuration(perTryAt))}
 	if policy == nil {
 		return retry
 	}
 	if !slices.Contains(conditions, policy.RetryOn) {
-		fix := reader.Manual(conditionAt.Place(), "write it as exactly one of %s", strings.Join(conditions, ", "))
-		c.Notes.Unobserved(fix, "%s is not one condition that Emissary knows, so it refuses the whole object", conditionAt)
+		fix := diag.Manual(conditionAt, "write it as exactly one of %s", strings.Join(conditions, ", "))
+		c.Notes.Add(diag.Malformed, fix, "%s is not one condition that Emissary knows, so it refuses the whole object", conditionAt)
 		return retry
 	}
 	retry.Attempts = chain.Count(ptr.Deref(policy.NumRetries, 1)) + 1 // The default is Envoy's.
-	retry.Source = countAt.Observed(countAt.SetRetries)
+	retry.Source = reader.Configured(countAt, reader.SetRetries(countAt))
 	retry.PerTry = c.Limit(perTryAt, policy.PerTryTimeout, retry.PerTry)
 	retry.Conditions, retry.ConditionsAt = []string{policy.RetryOn}, conditionAt
 	return retry

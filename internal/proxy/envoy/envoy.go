@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
@@ -55,7 +56,7 @@ type Retry struct {
 	// Conditions and Codes are written at ConditionsAt and CodesAt, if anywhere.
 	Conditions            []string
 	Codes                 []int
-	ConditionsAt, CodesAt reader.Field
+	ConditionsAt, CodesAt diag.Field
 	Base, Max             chain.Millis
 }
 
@@ -81,11 +82,11 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 	layer := &chain.Layer{Name: name, Attempts: max(retry.Attempts, 1), AttemptsSource: retry.Source}
 	if retry.PerTry.Value > overall.OrMax() {
 		// A value that fits would begin to cut attempts short. Without the field, nothing changes.
-		fix := reader.Manual(retry.PerTry.Source.Change(int64(overall.Value)).At, "remove %s", retry.PerTry.Source.Text)
-		c.Notes.Ignored(fix, "%s is %s, above the overall limit of %s from %s, so Envoy discards it",
+		fix := retry.PerTry.Source.Change(int64(overall.Value))[0].At.Remove().Saying("remove %s", retry.PerTry.Source.Text)
+		c.Notes.Add(diag.Ignored, fix, "%s is %s, above the overall limit of %s from %s, so Envoy discards it",
 			retry.PerTry.Source, retry.PerTry.Value, overall.Value, overall.Source)
 		// A fix that raises the overall limit must not ask for the opposite.
-		retry.PerTry.Source.Change = func(int64) chain.Advice { return fix }
+		retry.PerTry.Source.Change = func(int64) diag.Fix { return slices.Clone(fix) }
 	}
 	reader.SetLimits(layer, overall, retry.PerTry)
 	if layer.Attempts == 1 {
@@ -95,7 +96,7 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 	base := cmp.Or(retry.Base, baseBackoff)
 	layer.Backoff = chain.Backoff{Initial: base, Max: cmp.Or(retry.Max, base.Times(backoffGrowth)), Cumulative: true}
 	if slices.Contains(retry.Codes, http.StatusTooManyRequests) {
-		layer.Blind429 = retry.CodesAt.Condition("429")
+		layer.Blind429 = reader.Condition(retry.CodesAt, "429")
 	}
 	return layer
 }
@@ -103,8 +104,8 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 func listConditions(c *reader.Context, retry *Retry, grpc, hasPerTry bool) (all chain.RetryConditions) {
 	for _, condition := range retry.Conditions {
 		if reaches[condition] == 0 {
-			fix := reader.Manual(retry.ConditionsAt.Place(), "correct or remove that condition")
-			c.Notes.Ignored(fix, "%s holds a condition that Envoy does not know", retry.ConditionsAt)
+			fix := diag.Manual(retry.ConditionsAt, "correct or remove that condition")
+			c.Notes.Add(diag.Ignored, fix, "%s holds a condition that Envoy does not know", retry.ConditionsAt)
 		} else if condition != StatusCodes {
 			all = all.With(reaches[condition].stage(grpc, hasPerTry), condition)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
@@ -69,7 +70,7 @@ func read(c *reader.Context, rule gatewayapi.GatewayRule) reader.Match {
 			if len(retry.Codes) == 0 {
 				retry.Codes = []int{http.StatusServiceUnavailable}
 			}
-			retry.PerTry = reader.NoLimit(name, rule.Field("timeouts.backendRequest").SetDuration)
+			retry.PerTry = reader.NoLimit(name, reader.SetDuration(rule.Field("timeouts.backendRequest")))
 			if backend.Value > 0 {
 				retry.PerTry = backend
 			}
@@ -84,21 +85,21 @@ func read(c *reader.Context, rule gatewayapi.GatewayRule) reader.Match {
 	if policy != nil && layer.Attempts > 1 {
 		share := policy.CircuitBreaker.RetryBudget.Percent
 		layer.BudgetPercent = 100 * float64(share.Numerator) / float64(max(ptr.Deref(share.Denominator, 100), 1))
-		layer.BudgetSource = reader.SpecField(policy.Ref, "circuitBreaker.retryBudget").Observed(nil)
+		layer.BudgetSource = reader.Configured(reader.SpecField(policy.Ref, "circuitBreaker.retryBudget"), nil)
 	}
 	return reader.Match{Layer: layer}
 }
 
 // policyChange sets a field in the policy in force, or in a new one.
-func policyChange(rule gatewayapi.Rule, policies []*trafficPolicy, path, value string) chain.Advice {
+func policyChange(rule gatewayapi.Rule, policies []*trafficPolicy, path diag.Path, value string) diag.Fix {
 	if len(policies) > 0 {
 		return reader.SpecField(policies[0].Ref, path).Set(value)
 	}
-	return reader.Manual(rule.Field("").Place(), "add a BackendTrafficPolicy that targets %s, with spec.%s: %s", rule.Route.Ref, path, value)
+	return diag.Manual(rule.Field(""), "add a BackendTrafficPolicy that targets %s, with spec.%s: %s", rule.Route.Ref, path, value)
 }
 
 // policyLimit reads a limit from the first policy that has it.
-func policyLimit(c *reader.Context, policies []*trafficPolicy, path string, absent chain.Limit) chain.Limit {
+func policyLimit(c *reader.Context, policies []*trafficPolicy, path diag.Path, absent chain.Limit) chain.Limit {
 	text := durations[path]
 	if policy := reader.First(policies, func(p *trafficPolicy) bool { return text(p) != "" }); policy != nil {
 		return c.Limit(reader.SpecField(policy.Ref, path), text(policy), absent)
@@ -108,9 +109,9 @@ func policyLimit(c *reader.Context, policies []*trafficPolicy, path string, abse
 
 func policyTimeout(c *reader.Context, rule gatewayapi.Rule, policies []*trafficPolicy) chain.Limit {
 	const path = "timeout.http.requestTimeout"
-	change := rule.Field("timeouts.request").SetDuration
+	change := reader.SetDuration(rule.Field("timeouts.request"))
 	if rule.IsGRPC() {
-		change = func(to int64) chain.Advice { return policyChange(rule, policies, path, reader.OneUnit(to)) }
+		change = func(to int64) diag.Fix { return policyChange(rule, policies, path, reader.OneUnit(to)) }
 	}
 	absent := chain.Limit{Value: defaultTimeout, Source: reader.ByDefault(name, change)}
 	return policyLimit(c, policies, path, absent)
@@ -125,11 +126,11 @@ func withStreamLimits(c *reader.Context, overall chain.Limit, policies []*traffi
 
 // policyRetry reads the policies' retry. Where two are merged, each field is the first's that has it.
 func policyRetry(c *reader.Context, rule gatewayapi.Rule, policies []*trafficPolicy) envoy.Retry {
-	setRetries := func(to int64) chain.Advice {
+	setRetries := func(to int64) diag.Fix {
 		return policyChange(rule, policies, "retry.numRetries", strconv.FormatInt(to-1, 10))
 	}
 	retry := envoy.Retry{Attempts: 1, Source: reader.ByDefault(name, setRetries)}
-	retry.PerTry = reader.NoLimit(name, func(to int64) chain.Advice {
+	retry.PerTry = reader.NoLimit(name, func(to int64) diag.Fix {
 		return policyChange(rule, policies, "retry.perRetry.timeout", reader.OneUnit(to))
 	})
 	retrying := reader.Filter(policies, func(p *trafficPolicy) bool { return p.Retry != nil })
@@ -138,7 +139,7 @@ func policyRetry(c *reader.Context, rule gatewayapi.Rule, policies []*trafficPol
 	}
 	// The API server fills in numRetries, so a merge never takes it from the Gateway's policy.
 	retry.Attempts = chain.Count(ptr.Deref(retrying[0].Retry.NumRetries, envoy.DefaultAttempts-1)) + 1
-	retry.Source = reader.SpecField(retrying[0].Ref, "retry.numRetries").Observed(setRetries)
+	retry.Source = reader.Configured(reader.SpecField(retrying[0].Ref, "retry.numRetries"), setRetries)
 	retry.PerTry = policyLimit(c, retrying, "retry.perRetry.timeout", retry.PerTry)
 	retry.Base = policyLimit(c, retrying, "retry.perRetry.backOff.baseInterval", chain.Limit{}).Value
 	retry.Max = policyLimit(c, retrying, "retry.perRetry.backOff.maxInterval", chain.Limit{}).Value
@@ -164,6 +165,6 @@ func readRetryOn(c *reader.Context, retry *envoy.Retry, policies []*trafficPolic
 	if codes := withCodes.Retry.RetryOn.Codes; slices.Contains(retry.Conditions, envoy.StatusCodes) {
 		retry.Codes = codes
 	} else if len(codes) > 0 {
-		c.Notes.Ignored(retry.CodesAt.Remove(), "%s does nothing, since the triggers do not list %s", retry.CodesAt, envoy.StatusCodes)
+		c.Notes.Add(diag.Ignored, retry.CodesAt.Remove(), "%s does nothing, since the triggers do not list %s", retry.CodesAt, envoy.StatusCodes)
 	}
 }

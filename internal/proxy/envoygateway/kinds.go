@@ -4,6 +4,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
 )
@@ -95,7 +96,7 @@ type retrySpec struct {
 }
 
 // durations reads the policy's durations by their paths. Those of retry need a policy that has one.
-var durations = map[string]func(*trafficPolicy) string{
+var durations = map[diag.Path]func(*trafficPolicy) string{
 	"timeout.http.requestTimeout":         func(p *trafficPolicy) string { return p.Timeout.HTTP.Request },
 	"timeout.http.maxStreamDuration":      func(p *trafficPolicy) string { return p.Timeout.HTTP.MaxStream },
 	"timeout.http.streamIdleTimeout":      func(p *trafficPolicy) string { return p.Timeout.HTTP.StreamIdle },

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -83,7 +84,7 @@ func noteHiddenPolicies(c *reader.Context, all, inForce []*trafficPolicy, rule *
 	}
 	timeout := reader.SpecField(hidden.Ref, "timeout.http.requestTimeout")
 	if value, given := c.Duration(timeout, hidden.Timeout.HTTP.Request); given {
-		c.Notes.Ignored(reader.SpecField(all[0].Ref, timeout.Name).SetDuration(int64(value)),
+		c.Notes.Add(diag.Ignored, reader.SetDuration(reader.SpecField(all[0].Ref, timeout.Name))(int64(value)).ByHand(),
 			"%s does nothing for this route, since only the closest policy applies, which is %s", timeout, all[0].Ref)
 	}
 }
@@ -97,7 +98,7 @@ func notePatchPolicies(c *reader.Context, rule gatewayapi.GatewayRule) {
 		keys = append(keys, gatewayapi.TargetKey(objects.Ref{Kind: gatewayapi.KindGatewayClass, Name: rule.Gateway.Class}))
 	}
 	if patches := objects.FindAll[*patchPolicy](c.Lookup, kindPatchPolicy, keys...); len(patches) > 0 {
-		c.Notes.Unobserved(reader.CheckByHand(patches[0].Field("spec")),
+		c.Notes.Unsupported(patches[0].Field("spec"),
 			"%s may change the timeouts and retries of %s, and patches are not read", patches[0].Ref, rule.Listener.Ref)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -120,20 +121,20 @@ func noteUnknownGateway(c *reader.Context, rule GatewayRule) {
 	const consequence = "so what %s states was read, and the gateway's defaults and policies were not"
 	parent, at := rule.Listener.Ref, rule.Route.Field("spec.parentRefs")
 	missing := func(object objects.Ref) {
-		fix := reader.Manual(at, "add %s to the input", object)
+		fix := diag.Manual(at, "add %s to the input", object)
 		if c.Lookup.Live() {
-			fix = reader.Manual(at, "create %s, or allow it to be read", object)
+			fix = diag.Manual(at, "create %s, or allow it to be read", object)
 		}
-		c.Notes.Unobserved(fix, "%s was not found, "+consequence, object, rule.Route.Ref)
+		c.Notes.Add(diag.NotFound, fix, "%s was not found, "+consequence, object, rule.Route.Ref)
 	}
 	switch {
 	case rule.Class != nil:
-		c.Notes.Unobserved(reader.CheckByHand(at), "the controller of %s has no reader, "+consequence, rule.Class.Ref, rule.Route.Ref)
+		c.Notes.Unsupported(at, "the controller of %s has no reader, "+consequence, rule.Class.Ref, rule.Route.Ref)
 	case rule.Gateway != nil:
 		missing(objects.Ref{Kind: KindGatewayClass, Name: rule.Gateway.Class})
 	case parent.Kind == KindGateway:
 		missing(parent)
 	default:
-		c.Notes.Unobserved(reader.CheckByHand(at), "%s is not a Gateway, "+consequence, parent, rule.Route.Ref)
+		c.Notes.Unsupported(at, "%s is not a Gateway, "+consequence, parent, rule.Route.Ref)
 	}
 }

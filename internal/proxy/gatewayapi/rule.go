@@ -1,7 +1,10 @@
 package gatewayapi
 
 import (
+	"slices"
+
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -16,7 +19,7 @@ type Rule struct {
 func (r Rule) Spec() *RouteRule { return &r.Route.Rules[r.index] }
 
 // Field returns one of the rule's fields.
-func (r Rule) Field(name string) reader.Field {
+func (r Rule) Field(name diag.Path) diag.Field {
 	return reader.Item(r.Route.Ref, "spec.rules", r.index).At(name)
 }
 
@@ -34,20 +37,20 @@ func StandardLayer(c *reader.Context, name string, rule Rule) *chain.Layer {
 		return chain.Source{Evidence: chain.Default, Text: "not stated in " + rule.Field("").String(), Change: change}
 	}
 	request, backend := rule.Field("timeouts.request"), rule.Field("timeouts.backendRequest")
-	overall := c.Limit(request, rule.Spec().Request, chain.Limit{Source: unstated(request.SetDuration)})
+	overall := c.Limit(request, rule.Spec().Request, chain.Limit{Source: unstated(reader.SetDuration(request))})
 	retry := envoy.Retry{Attempts: 1, Source: unstated(rule.setAttempts)}
 	if rule.Spec().Retry != nil {
 		retry = ReadRetry(c, rule, retry)
 		retry.Conditions = []string{"connect-failure", "reset"} // It asks that lost connections and timeouts be retried.
 	}
-	retry.PerTry = c.Limit(backend, rule.Spec().BackendRequest, chain.Limit{Source: unstated(backend.SetDuration)})
+	retry.PerTry = c.Limit(backend, rule.Spec().BackendRequest, chain.Limit{Source: unstated(reader.SetDuration(backend))})
 	return envoy.Layer(c, name, overall, retry, false)
 }
 
 // setAttempts changes a rule's retry. Gateway API refuses attempts: 0 from v1.6.
-func (r Rule) setAttempts(to int64) chain.Advice {
+func (r Rule) setAttempts(to int64) diag.Fix {
 	if to > 1 {
-		return r.Field("retry.attempts").SetRetries(to)
+		return reader.SetRetries(r.Field("retry.attempts"))(to)
 	}
 	return r.Field("retry").Remove()
 }
@@ -55,18 +58,18 @@ func (r Rule) setAttempts(to int64) chain.Advice {
 // ReadRetry reads a rule's retry, which replaces the whole of the fallback.
 func ReadRetry(c *reader.Context, rule Rule, fallback envoy.Retry) envoy.Retry {
 	spec := rule.Spec().Retry
-	change := func(to int64) chain.Advice {
+	change := func(to int64) diag.Fix {
 		if to == 1 && fallback.Repeats(CarriesGRPC(c, rule)) {
-			return reader.Join(rule.setAttempts(to), fallback.Source.Change(to))
+			return slices.Concat(rule.setAttempts(to), fallback.Source.Change(to))
 		}
 		return rule.setAttempts(to)
 	}
 	retry := envoy.Retry{
-		Attempts: envoy.DefaultAttempts, Source: rule.Field("retry").Observed(change),
+		Attempts: envoy.DefaultAttempts, Source: reader.Configured(rule.Field("retry"), change),
 		Conditions: envoy.DefaultConditions, CodesAt: rule.Field("retry.codes"),
 	}
 	if spec.Attempts != nil {
-		retry.Attempts, retry.Source = min(chain.Count(*spec.Attempts), chain.Max-1)+1, rule.Field("retry.attempts").Observed(change)
+		retry.Attempts, retry.Source = min(chain.Count(*spec.Attempts), chain.Max-1)+1, reader.Configured(rule.Field("retry.attempts"), change)
 	}
 	for _, code := range spec.Codes {
 		retry.Codes = append(retry.Codes, int(code))
@@ -79,7 +82,7 @@ func ReadRetry(c *reader.Context, rule Rule, fallback envoy.Retry) envoy.Retry {
 
 // NoteRetryIgnored notes a rule's retry under a proxy that does not translate it.
 func NoteRetryIgnored(c *reader.Context, rule Rule, proxy string) {
-	c.Notes.Ignored(rule.Field("retry").Remove(), "%s does nothing, since %s does not read it", rule.Field("retry"), proxy)
+	c.Notes.Add(diag.Ignored, rule.Field("retry").Remove(), "%s does nothing, since %s does not read it", rule.Field("retry"), proxy)
 }
 
 // ReplaceRequest returns backendRequest as the overall limit. The API server

@@ -3,6 +3,7 @@ package ingress
 import (
 	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -98,16 +99,16 @@ func noteUnknownController(c *reader.Context, controllers []*Controller, ingress
 	at := ingress.Field("spec.ingressClassName")
 	switch {
 	case class != nil:
-		c.Notes.Unobserved(reader.CheckByHand(at), "the controller of %s has no reader, "+consequence, class.Ref, ingress.Ref)
+		c.Notes.Unsupported(at, "the controller of %s has no reader, "+consequence, class.Ref, ingress.Ref)
 	case ingress.Class != "":
 		var names []string
 		for _, controller := range controllers {
 			names = append(names, controller.Name)
 		}
-		c.Notes.Unobserved(reader.CheckByHand(at), "IngressClass %s was not found and does not look like %s, "+consequence,
+		c.Notes.Unsupported(at, "IngressClass %s was not found and does not look like %s, "+consequence,
 			ingress.Class, strings.Join(names, " or "), ingress.Ref)
 	default:
-		c.Notes.Unobserved(reader.Manual(at, "set spec.ingressClassName"),
+		c.Notes.Add(diag.Ambiguous, diag.Manual(at, "set spec.ingressClassName"),
 			"no class is named and no default IngressClass was found, "+consequence, ingress.Ref)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/ingress"
@@ -48,8 +49,8 @@ func pathMatch(object *ingress.Ingress, path reader.TextMatch) reader.TextMatch 
 
 func read(c *reader.Context, object *ingress.Ingress, class *ingress.Class) (matches []reader.Match) {
 	if isCanary(object) {
-		fix := reader.Manual(object.Field("metadata.annotations"), "name the Service of the main Ingress in the entry's service")
-		c.Notes.Unobserved(fix, "%s is a canary, which takes its timeouts and retries from the main Ingress of its host", object.Ref)
+		fix := diag.Manual(object.Field("metadata.annotations"), "name the Service of the main Ingress in the entry's service")
+		c.Notes.Add(diag.Unsupported, fix, "%s is a canary, which takes its timeouts and retries from the main Ingress of its host", object.Ref)
 		return []reader.Match{{}}
 	}
 	for _, config := range controllerConfigs(c, object, class) {

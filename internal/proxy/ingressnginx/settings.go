@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/ingress"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/nginx"
@@ -43,13 +44,17 @@ type settings struct {
 	config  *objects.ConfigMap
 }
 
-func (s settings) annotation(key string) reader.Field {
+func (s settings) annotation(key string) diag.Field {
 	return reader.Annotation(s.ingress.Ref, annotationPrefix+key)
+}
+
+func (s settings) configKey(key string) diag.Field {
+	return diag.Field{Object: s.config.Ref, Block: "data", Name: diag.Key(key)}
 }
 
 // setting is a value as it is written.
 type setting struct {
-	at   reader.Field
+	at   diag.Field
 	text string
 }
 
@@ -60,7 +65,7 @@ func (s settings) values(key string) (written []setting) {
 		written = append(written, setting{s.annotation(key), text})
 	}
 	if text, found := s.config.Data.Lookup(key); found {
-		written = append(written, setting{reader.Field{Object: s.config.Ref, Parent: "data", Name: key}, text})
+		written = append(written, setting{s.configKey(key), text})
 	}
 	return written
 }
@@ -69,29 +74,29 @@ func (s settings) values(key string) (written []setting) {
 func (s settings) integer(key string, fallback int64, change reader.Change) (int64, chain.Source) {
 	for _, written := range s.values(key) {
 		if value, err := strconv.ParseInt(written.text, 10, 32); err == nil && value >= 0 {
-			return value, written.at.Observed(change)
+			return value, reader.Configured(written.at, change)
 		}
-		shown, fix := "", reader.Manual(written.at.Place(), "write it as a whole number with no unit")
+		shown, fix := "", diag.Manual(written.at, "write it as a whole number with no unit")
 		if printable.MatchString(written.text) {
 			shown = " is " + strconv.Quote(written.text) + " and"
 		}
 		if meant, err := time.ParseDuration(written.text); err == nil && meant > 0 {
-			fix = written.at.Set(reader.Quoted(reader.WholeSeconds(max(meant.Milliseconds(), 1))))
+			fix = written.at.Set(reader.Quoted(reader.WholeSeconds(max(meant.Milliseconds(), 1)))).ByHand()
 		}
-		s.notes.Ignored(fix, "%s%s does nothing, since ingress-nginx takes only a whole number with no unit", written.at, shown)
+		s.notes.Add(diag.Ignored, fix, "%s%s does nothing, since ingress-nginx takes only a whole number with no unit", written.at, shown)
 	}
 	return fallback, reader.ByDefault(name, change)
 }
 
 // seconds reads a limit in whole seconds. A fix is an annotation, which changes this Ingress only.
 func (s settings) seconds(key string, fallback int64) chain.Limit {
-	value, source := s.integer(key, fallback, func(to int64) chain.Advice { return s.annotation(key).Set(reader.Quoted(reader.WholeSeconds(to))) })
+	value, source := s.integer(key, fallback, func(to int64) diag.Fix { return s.annotation(key).Set(reader.Quoted(reader.WholeSeconds(to))) })
 	return chain.Limit{Value: chain.Second.Times(chain.Count(value)), Source: source}
 }
 
 func (s settings) location() *nginx.Location {
 	s.noteSnippets()
-	setTries := func(to int64) chain.Advice {
+	setTries := func(to int64) diag.Fix {
 		if to == 1 { // One try does not end the resends on a reused connection.
 			return s.annotation(nextUpstream).Set(`"off"`)
 		}
@@ -99,7 +104,7 @@ func (s settings) location() *nginx.Location {
 	}
 	location := &nginx.Location{ReadTimeout: s.seconds(readTimeout, defaultReadSeconds), Tries: 1, TriesSource: reader.ByDefault(name, setTries)}
 	if limit := location.ReadTimeout; limit.Value == 0 {
-		s.notes.Unobserved(limit.Source.Change(int64(defaultReadSeconds*chain.Second)),
+		s.notes.Add(diag.Malformed, limit.Source.Change(int64(defaultReadSeconds*chain.Second)).ByHand(),
 			"%s is 0, which nginx does not take to mean no limit", limit.Source)
 	}
 	location.NextUpstreamTimeout = s.seconds(nextUpstreamTimeout, 0)
@@ -115,14 +120,14 @@ func (s settings) location() *nginx.Location {
 	return location
 }
 
-func (s settings) conditions() ([]string, reader.Field) {
+func (s settings) conditions() ([]string, diag.Field) {
 	for _, written := range s.values(nextUpstream) {
 		words := strings.Fields(written.text)
 		if len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(nginx.Conditions, word) }) {
 			return words, written.at
 		}
-		fix := reader.Manual(written.at.Place(), "write it as conditions between spaces, such as \"error timeout\", or as \"off\"")
-		s.notes.Ignored(fix, "%s does nothing, since it is not a list of conditions that ingress-nginx knows", written.at)
+		fix := diag.Manual(written.at, "write it as conditions between spaces, such as \"error timeout\", or as \"off\"")
+		s.notes.Add(diag.Ignored, fix, "%s does nothing, since it is not a list of conditions that ingress-nginx knows", written.at)
 	}
 	return []string{"error", "timeout"}, s.annotation(nextUpstream)
 }
@@ -132,19 +137,19 @@ func (s settings) conditions() ([]string, reader.Field) {
 func (s settings) noteGRPCRetries() {
 	for _, key := range []string{nextUpstream, nextUpstreamTries, nextUpstreamTimeout} {
 		if s.ingress.Annotations.Has(annotationPrefix + key) {
-			s.notes.Ignored(s.annotation(key).Remove(), "%s does nothing for a gRPC backend", s.annotation(key))
+			s.notes.Add(diag.Ignored, s.annotation(key).Remove(), "%s does nothing for a gRPC backend", s.annotation(key))
 		}
 	}
 }
 
 func (s settings) noteSnippets() {
-	note := func(pairs objects.Pairs, at func(key string) reader.Field) {
+	note := func(pairs objects.Pairs, at func(key string) diag.Field) {
 		for key, text := range pairs.All() {
 			if strings.HasSuffix(key, "-snippet") && timingDirective.MatchString(text) {
-				s.notes.Unobserved(reader.CheckByHand(at(key).Place()), "%s sets timeouts or retries in nginx's own words, which are not read", at(key))
+				s.notes.Unsupported(at(key), "%s sets timeouts or retries in nginx's own words, which are not read", at(key))
 			}
 		}
 	}
-	note(s.ingress.Annotations, func(key string) reader.Field { return reader.Annotation(s.ingress.Ref, key) })
-	note(s.config.Data, reader.Field{Object: s.config.Ref, Parent: "data"}.At)
+	note(s.ingress.Annotations, func(key string) diag.Field { return reader.Annotation(s.ingress.Ref, key) })
+	note(s.config.Data, s.configKey)
 }

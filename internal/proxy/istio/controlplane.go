@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -35,7 +36,7 @@ type controlPlane struct {
 	exportTo []string
 	// meshRetries is nil unless the MeshConfig at meshAt has a default retry policy.
 	meshRetries    *httpRetry
-	meshAt         reader.Field
+	meshAt         diag.Field
 	seesMeshConfig bool
 }
 
@@ -60,7 +61,7 @@ func findControlPlane(c *reader.Context, revision string) *controlPlane {
 	}
 	own := objects.Ref{Kind: objects.KindConfigMap, Namespace: cp.root, Name: strings.TrimSuffix("istio-"+revision, "-default")}
 	c.Needs(own.Namespace, objects.KindConfigMap)
-	cp.meshAt = reader.Field{Object: own, Parent: "data.mesh", Name: "defaultHttpRetryPolicy"}
+	cp.meshAt = diag.Field{Object: own, Block: "data.mesh", Name: "defaultHttpRetryPolicy"}
 	if shared != "" {
 		cp.mergeMeshConfig(own.Namespace, shared)
 	}
@@ -76,8 +77,8 @@ func (cp *controlPlane) mergeMeshConfig(namespace, name string) {
 	config := parseMeshConfig(configMap)
 	cp.seesMeshConfig = true
 	if config.malformed {
-		fix := reader.Manual(configMap.Field("data.mesh"), "correct the YAML in data.mesh")
-		cp.Notes.Unobserved(fix, "%s data.mesh is not a valid MeshConfig", configMap.Ref)
+		fix := diag.Manual(configMap.Field("data.mesh"), "correct the YAML in data.mesh")
+		cp.Notes.Add(diag.Malformed, fix, "%s data.mesh is not a valid MeshConfig", configMap.Ref)
 	}
 	cp.root = cmp.Or(config.RootNamespace, cp.root)
 	if config.ExportTo != nil {

@@ -125,6 +125,6 @@ func noteFilters(c *reader.Context, filters []*envoyFilter, proxy string) {
 	if len(filters) > 1 {
 		names += fmt.Sprintf(" and %d more", len(filters)-1)
 	}
-	c.Notes.Unobserved(reader.CheckByHand(filters[0].Field("spec.configPatches")),
+	c.Notes.Unsupported(filters[0].Field("spec.configPatches"),
 		"%s may change the timeouts and retries of %s, and patches are not read", names, proxy)
 }

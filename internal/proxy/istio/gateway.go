@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -26,8 +27,8 @@ func readGateways(c *reader.Context) (routing reader.Routing) {
 		leading.Insert(service.Ref)
 		found := roots(c.Lookup, service)
 		if len(found) == 0 && !c.Lookup.Live() { // In a cluster, it is merely unused.
-			fix := reader.Manual(service.Field("spec"), "add the VirtualService that delegates to it to the input, or give it hosts")
-			c.Notes.Unobserved(fix, "%s has no hosts and nothing delegates to it, so its rules for %s were not read", service.Ref, c.Callee())
+			fix := diag.Manual(service.Field("spec"), "add the VirtualService that delegates to it to the input, or give it hosts")
+			c.Notes.Add(diag.NotFound, fix, "%s has no hosts and nothing delegates to it, so its rules for %s were not read", service.Ref, c.Callee())
 		}
 		for _, root := range found {
 			for _, gateway := range root.Gateways {

@@ -5,6 +5,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -54,7 +55,7 @@ func noteNearMisses(p *dataPlane, layer *chain.Layer) {
 		switch {
 		case len(service.Hosts) == 0:
 		case !inMesh(service) && namesAny(service, own):
-			noteGatewayOnly(p, service, layer, spec.At("gateways").AddItem(meshGateway))
+			noteGatewayOnly(p, service, layer, spec.At("gateways").AddItem(meshGateway).ByHand())
 		case !inMesh(service):
 			if layer.Sends() > 1 && turnsRetriesOff(service) {
 				noteGatewayOnly(p, service, layer, layer.AttemptsSource.Change(1))
@@ -62,7 +63,7 @@ func noteNearMisses(p *dataPlane, layer *chain.Layer) {
 		case namesAny(service, own):
 			noteNotVisible(p, service)
 		case namesAny(service, misspelt) || !slices.ContainsFunc(service.Hosts, p.mayExist):
-			p.Notes.Ignored(spec.At("hosts").Set("["+own[len(own)-1]+"]"),
+			p.Notes.Add(diag.Ignored, spec.At("hosts").Set("["+own[len(own)-1]+"]").ByHand(),
 				"%s does nothing for calls to %s, since its hosts name no Service: Istio takes a name with a dot literally, and one without as in namespace %s",
 				service.Ref, p.Callee(), service.Namespace)
 		}
@@ -77,8 +78,8 @@ func turnsRetriesOff(service *virtualService) bool {
 	return slices.ContainsFunc(service.Rules, func(rule httpRule) bool { return rule.Retries != nil && rule.Retries.Attempts == 0 })
 }
 
-func noteGatewayOnly(p *dataPlane, service *virtualService, layer *chain.Layer, fix chain.Advice) {
-	p.Notes.Ignored(fix, "%s does nothing for calls within the mesh, since spec.gateways does not list mesh: the %s keeps the %d attempts of %s",
+func noteGatewayOnly(p *dataPlane, service *virtualService, layer *chain.Layer, fix diag.Fix) {
+	p.Notes.Add(diag.Ignored, fix, "%s does nothing for calls within the mesh, since spec.gateways does not list mesh: the %s keeps the %d attempts of %s",
 		service.Ref, layer.Name, layer.Attempts, layer.AttemptsSource)
 }
 
@@ -86,11 +87,11 @@ func noteGatewayOnly(p *dataPlane, service *virtualService, layer *chain.Layer, 
 func noteNotVisible(p *dataPlane, service *virtualService) {
 	if p.visibility(service) == hidden {
 		if service.Namespace == p.To.Namespace { // Elsewhere, it is another caller's own.
-			p.Notes.Ignored(reader.SpecField(service.Ref, "exportTo").AddItem(p.caller.Namespace),
+			p.Notes.Add(diag.Ignored, reader.SpecField(service.Ref, "exportTo").AddItem(p.caller.Namespace).ByHand(),
 				"%s does nothing for callers in namespace %s, to which it is not exported", service.Ref, p.caller.Namespace)
 		}
 	} else if scope := p.scope(); scope != nil {
-		p.Notes.Ignored(reader.Manual(scope.Field("spec.egress"), "add %s/* to the egress hosts of %s", service.Namespace, scope.Ref),
+		p.Notes.Add(diag.Ignored, diag.Manual(scope.Field("spec.egress"), "add %s/* to the egress hosts of %s", service.Namespace, scope.Ref),
 			"%s does nothing for %s, since %s does not import it", service.Ref, p.caller, scope.Ref)
 	}
 }
@@ -107,9 +108,9 @@ func noteOpaquePort(p *dataPlane, services []*virtualService) {
 		p.To.Service == nil || !(reader.Target{Ports: p.To.Service.Ports}).AllPorts(reader.DeclaresTCP) {
 		return
 	}
-	fix := reader.Manual(p.Callee().Field("spec.ports"),
+	fix := diag.Manual(p.Callee().Field("spec.ports"),
 		"set appProtocol to http on the port of %s if it speaks that, or else remove the rules", p.Callee())
-	p.Notes.Ignored(fix, "%s spec.http does nothing, since the name or appProtocol of each port of %s tells Istio that it is not HTTP",
+	p.Notes.Add(diag.Ignored, fix, "%s spec.http does nothing, since the name or appProtocol of each port of %s tells Istio that it is not HTTP",
 		services[0].Ref, p.Callee())
 }
 
@@ -129,15 +130,15 @@ func noteDetectedPort(p *dataPlane, services []*virtualService) {
 	if len(detected) == 0 || p.Target.Speaks(v1alpha1.ProtocolHTTP) || p.Target.Speaks(v1alpha1.ProtocolGRPC) {
 		return
 	}
-	p.Notes.Unobserved(reader.Manual(reader.Nowhere, "set the entry's protocol to HTTP, GRPC or TCP"),
+	p.Notes.Add(diag.Ambiguous, diag.Manual(reader.Nowhere, "set the entry's protocol to HTTP, GRPC or TCP"),
 		"port %d of %s is taken to be TCP, so %s was not read, although Istio applies it if the traffic is HTTP",
 		detected[0].Port, p.Callee(), services[0].Ref)
 }
 
 func noteNoWaypoint(p *dataPlane, services []*virtualService, routes []*gatewayapi.Route) {
 	note := func(route *objects.Meta) {
-		fix := reader.Manual(route.Field("spec"), "deploy a waypoint, and name it in the label istio.io/use-waypoint of %s", p.Callee())
-		p.Notes.Ignored(fix, "%s does nothing for callers in ambient mode, since %s has no waypoint", route.Ref, p.Callee())
+		fix := diag.Manual(route.Field("spec"), "deploy a waypoint, and name it in the label istio.io/use-waypoint of %s", p.Callee())
+		p.Notes.Add(diag.Ignored, fix, "%s does nothing for callers in ambient mode, since %s has no waypoint", route.Ref, p.Callee())
 	}
 	for _, service := range reader.Filter(services, hasLimits) {
 		note(&service.Meta)

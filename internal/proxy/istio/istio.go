@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
@@ -119,7 +120,7 @@ func noteUnmarked(c *reader.Context, caller reader.Pod) {
 		} else if layer.Sends() == 1 {
 			continue
 		}
-		c.Notes.Unobserved(reader.Manual(reader.Nowhere, "add Namespace %s, with its labels, to the input", caller.Namespace),
+		c.Notes.Add(diag.NotFound, diag.Manual(reader.Nowhere, "add Namespace %s, with its labels, to the input", caller.Namespace),
 			"nothing shows whether %s is in the Istio mesh, where its sidecar would send calls to %s again (%s)", caller, c.To.Name, cause)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
@@ -16,19 +17,19 @@ import (
 )
 
 // addRoute is the change for a call that no rule configures.
-func (p *dataPlane) addRoute(setting string) chain.Advice {
+func (p *dataPlane) addRoute(setting string) diag.Fix {
 	at := reader.Nowhere
 	if p.To.Service != nil {
 		at = p.Callee().Field("metadata.name")
 	}
-	return reader.Manual(at, "add a VirtualService in namespace %s for the host %s, whose route has %s", p.To.Namespace, p.To.Name, setting)
+	return diag.Manual(at, "add a VirtualService in namespace %s for the host %s, whose route has %s", p.To.Namespace, p.To.Name, setting)
 }
 
 // defaultLayer is the route that Istio gives a Service that has none. add says how to write one.
-func (p *dataPlane) defaultLayer(add func(setting string) chain.Advice) *chain.Layer {
-	setAttempts := func(to int64) chain.Advice { return add(fmt.Sprintf("retries: {attempts: %d}", to-1)) }
-	setPerTry := func(to int64) chain.Advice { return add("retries: " + perTryPolicy(to)) }
-	setTimeout := func(to int64) chain.Advice { return add("timeout: " + reader.OneUnit(to)) }
+func (p *dataPlane) defaultLayer(add func(setting string) diag.Fix) *chain.Layer {
+	setAttempts := func(to int64) diag.Fix { return add(fmt.Sprintf("retries: {attempts: %d}", to-1)) }
+	setPerTry := func(to int64) diag.Fix { return add("retries: " + perTryPolicy(to)) }
+	setTimeout := func(to int64) diag.Fix { return add("timeout: " + reader.OneUnit(to)) }
 	retry := p.control.defaultRetry(setAttempts, setPerTry)
 	if p.name == waypointName && p.control.version().LessThan(version.MajorMinor(1, 30).WithPatch(3)) {
 		// It had only the inbound policy, which sends nothing twice.
@@ -53,12 +54,12 @@ func (p *dataPlane) ruleLayer(rule ruleRef) *chain.Layer {
 		retried = *rule.root
 	}
 	timeout, grpc := timed.field("timeout"), p.Target.CarriesGRPC(rule.spec().Backends)
-	overall := p.Limit(timeout, timed.spec().Timeout, p.control.noLimit(timeout.SetDuration))
+	overall := p.Limit(timeout, timed.spec().Timeout, p.control.noLimit(reader.SetDuration(timeout)))
 	if written := retried.spec().Retries; written != nil {
 		return p.layer(overall, p.control.writtenRetry(retried.field("retries"), written), grpc)
 	}
-	setAttempts := rule.field("retries.attempts").SetRetries
-	setPerTry := func(to int64) chain.Advice { return rule.field("retries").Set(perTryPolicy(to)) }
+	setAttempts := reader.SetRetries(rule.field("retries.attempts"))
+	setPerTry := func(to int64) diag.Fix { return rule.field("retries").Set(perTryPolicy(to)) }
 	return p.layer(overall, p.control.defaultRetry(setAttempts, setPerTry), grpc)
 }
 
@@ -66,11 +67,11 @@ func (p *dataPlane) ruleLayer(rule ruleRef) *chain.Layer {
 func (p *dataPlane) routeLayer(rule gatewayapi.Rule) *chain.Layer {
 	spec, request, backendAt := rule.Spec(), rule.Field("timeouts.request"), rule.Field("timeouts.backendRequest")
 	// A route cannot switch retries off: from v1.6 its attempts are at least 1.
-	retry := p.control.defaultRetry(func(to int64) chain.Advice {
-		return setAttempts(p.control.meshAt.Child("attempts"), cmp.Or(p.control.meshRetries, &httpRetry{}), to)
-	}, backendAt.SetDuration)
-	overall := p.Limit(request, spec.Request, p.control.noLimit(request.SetDuration))
-	backend := p.Limit(backendAt, spec.BackendRequest, p.control.noLimit(backendAt.SetDuration))
+	retry := p.control.defaultRetry(func(to int64) diag.Fix {
+		return setAttempts(p.control.meshAt, cmp.Or(p.control.meshRetries, &httpRetry{}), to)
+	}, reader.SetDuration(backendAt))
+	overall := p.Limit(request, spec.Request, p.control.noLimit(reader.SetDuration(request)))
+	backend := p.Limit(backendAt, spec.BackendRequest, p.control.noLimit(reader.SetDuration(backendAt)))
 	if spec.Retry != nil && !p.control.version().Before(1, 25) {
 		retry = gatewayapi.ReadRetry(p.Context, rule, retry)
 		retry.PerTry = backend
@@ -102,7 +103,7 @@ func (p *dataPlane) layer(overall chain.Limit, retry envoy.Retry, grpc bool) *ch
 			omitted = 0.2
 		}
 		layer.BudgetPercent = ptr.Deref(rule.TrafficPolicy.RetryBudget.Percent, omitted)
-		layer.BudgetSource = reader.SpecField(rule.Ref, "trafficPolicy.retryBudget").Observed(nil)
+		layer.BudgetSource = reader.Configured(reader.SpecField(rule.Ref, "trafficPolicy.retryBudget"), nil)
 	}
 	return layer
 }

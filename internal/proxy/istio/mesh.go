@@ -6,6 +6,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
@@ -60,7 +61,7 @@ func serviceRoute(p *dataPlane) []*chain.Layer {
 	routes := gatewayapi.MeshRoutes(p.Context, p.caller, gatewayapi.RouteKinds...)
 	if len(routes) > 0 && routes[0].Namespace == p.caller.Namespace && (len(services) == 0 || len(services[0].ExportTo) == 0) {
 		for _, service := range reader.Filter(services, hasLimits) {
-			p.Notes.Ignored(reader.Manual(service.Field("spec.hosts"), "move its settings to %s", routes[0].Ref),
+			p.Notes.Add(diag.Ignored, diag.Manual(service.Field("spec.hosts"), "move its settings to %s", routes[0].Ref),
 				"%s does nothing for callers in namespace %s, where %s takes its place", service.Ref, p.caller.Namespace, routes[0].Ref)
 		}
 		services = nil
@@ -93,8 +94,8 @@ func meshLayers(p *dataPlane, services []*virtualService, routes []*gatewayapi.R
 	case w.settled || w.configured == reader.Always || gatewayapi.CoversPorts(p.Context, routes):
 		return layers
 	case len(services) > 0:
-		return append(layers, p.defaultLayer(func(setting string) chain.Advice {
-			return reader.Manual(services[0].Field("spec.http"), "add a last rule with no match and %s to %s spec.http", setting, services[0].Ref)
+		return append(layers, p.defaultLayer(func(setting string) diag.Fix {
+			return diag.Manual(services[0].Field("spec.http"), "add a last rule with no match and %s to %s spec.http", setting, services[0].Ref)
 		}))
 	case len(routes) > 0:
 		return append(layers, p.defaultLayer(p.addRoute))
@@ -106,7 +107,7 @@ func meshLayers(p *dataPlane, services []*virtualService, routes []*gatewayapi.R
 	}
 	// Istio passes calls to a host that it does not know straight through.
 	if layer.Sends() > 1 && !p.To.External && !p.To.Misnamed {
-		p.Notes.Unobserved(reader.Manual(reader.Nowhere, "name its Service in the entry's service or its host in request.host, or set protocol: TCP"),
+		p.Notes.Add(diag.NotFound, diag.Manual(reader.Nowhere, "name its Service in the entry's service or its host in request.host, or set protocol: TCP"),
 			"%s was not found, so it is not known whether the %d sends of %s apply", p.Callee(), layer.Sends(), layer.AttemptsSource)
 	}
 	return nil
@@ -139,8 +140,8 @@ func outsideRoute(p *dataPlane) (outbound proxy.Outbound, known bool) {
 	outbound.Layers = w.layers()
 	outbound.BypassesGateways = slices.ContainsFunc(w.rules, func(rule ruleRef) bool { return w.mayLeadToCallee(rule.spec()) })
 	if entry != nil && !w.settled && w.configured != reader.Always {
-		outbound.Layers = append(outbound.Layers, p.defaultLayer(func(setting string) chain.Advice {
-			return reader.Manual(entry.Field("spec.hosts"), "add a VirtualService for the host %s, whose route has %s", p.OutsideHost, setting)
+		outbound.Layers = append(outbound.Layers, p.defaultLayer(func(setting string) diag.Fix {
+			return diag.Manual(entry.Field("spec.hosts"), "add a VirtualService for the host %s, whose route has %s", p.OutsideHost, setting)
 		}))
 	}
 	return outbound, entry != nil || len(services) > 0

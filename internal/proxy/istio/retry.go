@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -37,9 +38,9 @@ func (cp *controlPlane) defaultRetry(setAttempts, setPerTry reader.Change) envoy
 		return retry
 	}
 	if operator := cp.unrenderedOperator(); operator != nil {
-		fix := reader.Manual(operator.Field("spec.meshConfig.defaultHttpRetryPolicy"),
+		fix := diag.Manual(operator.Field("spec.meshConfig.defaultHttpRetryPolicy"),
 			"add what istioctl manifest generate makes of it to the input")
-		cp.Notes.Unobserved(fix, "%s sets defaultHttpRetryPolicy, which is read only from the ConfigMap that is made of it", operator.Ref)
+		cp.Notes.Add(diag.NotFound, fix, "%s sets defaultHttpRetryPolicy, which is read only from the ConfigMap that is made of it", operator.Ref)
 	}
 	retry := cp.builtInRetry()
 	retry.Source, retry.PerTry = reader.ByDefault(cp.release(), setAttempts), cp.noLimit(setPerTry)
@@ -47,15 +48,16 @@ func (cp *controlPlane) defaultRetry(setAttempts, setPerTry reader.Change) envoy
 }
 
 // writtenRetry reads an HTTPRetry, which replaces the default as a whole.
-func (cp *controlPlane) writtenRetry(block reader.Field, spec *httpRetry) envoy.Retry {
+func (cp *controlPlane) writtenRetry(block diag.Field, spec *httpRetry) envoy.Retry {
 	retry := cp.builtInRetry()
 	retry.Attempts = chain.Count(max(spec.Attempts, 0)) + 1
-	retry.Source = block.Child("attempts").Observed(func(to int64) chain.Advice { return setAttempts(block.Child("attempts"), spec, to) })
-	retry.PerTry = cp.noLimit(block.Child("perTryTimeout").SetDuration)
+	retry.Source = reader.Configured(block.Child("attempts"), func(to int64) diag.Fix { return setAttempts(block, spec, to) })
+	retry.PerTry = cp.noLimit(reader.SetDuration(block.Child("perTryTimeout")))
 	if retry.Attempts == 1 {
 		if extras := fieldsNeedingAttempts(spec); len(extras) > 0 {
-			cp.Notes.Ignored(block.RemoveItem(extras...), "%s has no attempts, so %s cannot apply, and Istio's webhook refuses it",
-				block, strings.Join(extras, " and "))
+			names := strings.Join(extras, " and ")
+			fix := reader.RemoveAll(block.Child, extras).Saying("remove %s from %s in %s %s", names, block.Name, block.Object, block.Block)
+			cp.Notes.Add(diag.Ignored, fix, "%s has no attempts, so %s cannot apply, and Istio's webhook refuses it", block, names)
 		}
 		return retry
 	}
@@ -97,9 +99,10 @@ func fieldsNeedingAttempts(spec *httpRetry) (names []string) {
 }
 
 // setAttempts also removes what Istio would refuse beside the new count.
-func setAttempts(attempts reader.Field, written *httpRetry, to int64) chain.Advice {
+func setAttempts(policy diag.Field, written *httpRetry, to int64) diag.Fix {
+	fix := reader.SetRetries(policy.Child("attempts"))(to)
 	if to > 1 {
-		return attempts.SetRetries(to)
+		return fix
 	}
-	return reader.AlsoRemove(attempts.SetRetries(to), fieldsNeedingAttempts(written))
+	return append(fix, reader.RemoveAll(policy.Child, fieldsNeedingAttempts(written))...)
 }

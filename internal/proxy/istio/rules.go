@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -20,7 +21,7 @@ type ruleRef struct {
 
 func (r ruleRef) spec() *httpRule { return &r.service.Rules[r.index] }
 
-func (r ruleRef) field(name string) reader.Field {
+func (r ruleRef) field(name diag.Path) diag.Field {
 	return reader.Item(r.service.Ref, "spec.http", r.index).At(name)
 }
 
@@ -83,8 +84,8 @@ func (w *ruleWalk) followDelegate(root ruleRef) bool {
 	ref := *root.spec().Delegate
 	delegate, found := w.Lookup.Get(ref).(*virtualService)
 	if !found {
-		fix := reader.Manual(root.field("delegate").Place(), "correct the reference, or add %s", ref)
-		w.Notes.Unobserved(fix, "%s delegates to %s, which was not found", root.field(""), ref)
+		fix := diag.Manual(root.field("delegate"), "correct the reference, or add %s", ref)
+		w.Notes.Add(diag.NotFound, fix, "%s delegates to %s, which was not found", root.field(""), ref)
 		return true
 	}
 	return w.follow(delegate, &root)

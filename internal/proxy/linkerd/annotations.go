@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -68,8 +69,8 @@ func parseRange(text string) (low, high int, ok bool) {
 }
 
 // noteDropped notes an annotation that Linkerd cannot read. It then drops the whole group.
-func noteDropped(c *reader.Context, at reader.Field, form, group string) {
-	c.Notes.Ignored(reader.Manual(at.Place(), "write it as %s", form),
+func noteDropped(c *reader.Context, at diag.Field, form, group string) {
+	c.Notes.Add(diag.Ignored, diag.Manual(at, "write it as %s", form),
 		"Linkerd cannot read %s, and so drops all of the %s annotations there", at, group)
 }
 
@@ -80,8 +81,8 @@ type timeoutSettings struct{ overall, perTry chain.Limit }
 // readTimeouts reads an object's timeout annotations, and reports whether it has any.
 func readTimeouts(c *reader.Context, object *objects.Meta) (timeouts timeoutSettings, found bool) {
 	none := timeoutSettings{
-		overall: reader.NoLimit(name, reader.Annotation(object.Ref, requestKey).SetDuration),
-		perTry:  reader.NoLimit(name, reader.Annotation(object.Ref, responseKey).SetDuration),
+		overall: reader.NoLimit(name, reader.SetDuration(reader.Annotation(object.Ref, requestKey))),
+		perTry:  reader.NoLimit(name, reader.SetDuration(reader.Annotation(object.Ref, responseKey))),
 	}
 	timeouts = none
 	for _, key := range annotated(object, timeoutKeys) {
@@ -91,7 +92,7 @@ func readTimeouts(c *reader.Context, object *objects.Meta) (timeouts timeoutSett
 			noteDropped(c, at, durationForm, "timeout")
 			return none, false
 		}
-		limit := chain.Limit{Value: max(value, 1), Source: at.Observed(at.SetDuration)} // Zero expires at once.
+		limit := chain.Limit{Value: max(value, 1), Source: reader.Configured(at, reader.SetDuration(at))} // Zero expires at once.
 		found = true
 		if key == requestKey {
 			timeouts.overall = limit
@@ -123,12 +124,12 @@ func readRetry(c *reader.Context, object *objects.Meta, onGRPCRoute bool) (retry
 	}
 	keys := reader.Filter(annotated(object, retryKeys), func(key string) bool { return key != unused })
 	limitAt := reader.Annotation(object.Ref, retryLimitKey)
-	change := func(to int64) chain.Advice {
+	change := func(to int64) diag.Fix {
 		if to > 1 || len(keys) == 0 {
 			return limitAt.Set(reader.Quoted(to - 1))
 		}
 		// A limit of 0 counts as absent, which is one retry.
-		return limitAt.RemoveKeys(keys)
+		return reader.RemoveAll(limitAt.At, keys)
 	}
 	none := retrySettings{attempts: 1, source: reader.ByDefault(name, change)}
 	retry = retrySettings{attempts: 2}
@@ -140,14 +141,14 @@ func readRetry(c *reader.Context, object *objects.Meta, onGRPCRoute bool) (retry
 			return none, false
 		}
 		if enables && (!found || key == retryLimitKey) {
-			found, retry.source = true, at.Observed(change)
+			found, retry.source = true, reader.Configured(at, change)
 		}
 	}
 	if !found {
 		return none, false
 	}
 	if object.Annotations.Get(retryLimitKey) == "0" {
-		c.Notes.Ignored(change(1), "%s is 0, which Linkerd reads as absent, so it still retries once", limitAt)
+		c.Notes.Add(diag.Ignored, change(1), "%s is 0, which Linkerd reads as absent, so it still retries once", limitAt)
 	}
 	return retry, true
 }
@@ -155,8 +156,8 @@ func readRetry(c *reader.Context, object *objects.Meta, onGRPCRoute bool) (retry
 var grpcConditions = []string{"cancelled", "deadline-exceeded", "internal", "resource-exhausted", "unavailable"}
 
 // read takes in one annotation. If that is malformed, it returns the form that it must have.
-func (l *retrySettings) read(at reader.Field, text string) (enables bool, form string) {
-	switch at.Name {
+func (l *retrySettings) read(at diag.Field, text string) (enables bool, form string) {
+	switch at.Name.String() {
 	case retryLimitKey:
 		limit, err := strconv.ParseUint(text, 10, 16)
 		if err != nil {
@@ -169,13 +170,16 @@ func (l *retrySettings) read(at reader.Field, text string) (enables bool, form s
 		if !ok {
 			return false, durationForm
 		}
-		l.timeout = chain.Limit{Value: value, Source: at.Observed(at.SetDuration)}
+		l.timeout = chain.Limit{Value: value, Source: reader.Configured(at, reader.SetDuration(at))}
 		return value > 0, ""
 	case retryGRPCKey:
 		return l.addConditions(text, func(word string) bool { return slices.Contains(grpcConditions, word) }, "a list such as internal,unavailable")
 	}
 	if listsNumber(text, http.StatusTooManyRequests) {
-		l.blind429 = at.Condition("429")
+		l.blind429 = reader.Condition(at, "429")
+		if strings.Contains(text, "-") || text == "429" { // A range may hold it, and a limit with no list still retries.
+			l.blind429.Remove = l.blind429.Remove.ByHand()
+		}
 	}
 	return l.addConditions(text, func(word string) bool {
 		low, high, ok := parseRange(word)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
@@ -30,8 +31,8 @@ func routesWithLimits(routes []*gatewayapi.Route) (found []*objects.Meta) {
 
 func noteDisplaced(c *reader.Context, losers []*objects.Meta, winner objects.Ref) {
 	for _, loser := range losers {
-		fix := reader.Manual(loser.Field("metadata.annotations"), "remove them, or else %s", winner)
-		c.Notes.Ignored(fix, "the timeouts and retries of %s do nothing, since Linkerd uses %s in their place", loser.Ref, winner)
+		fix := diag.Manual(loser.Field("metadata.annotations"), "remove them, or else %s", winner)
+		c.Notes.Add(diag.Ignored, fix, "the timeouts and retries of %s do nothing, since Linkerd uses %s in their place", loser.Ref, winner)
 	}
 }
 
@@ -44,22 +45,22 @@ func noteOpaqueAppProtocol(c *reader.Context, written []*objects.Meta, profile *
 		written = append(written, &profile.Meta)
 	}
 	port := c.Target.Ports[0].Port
-	fix := reader.Manual(c.Callee().Field("spec.ports"),
+	fix := diag.Manual(c.Callee().Field("spec.ports"),
 		"set appProtocol to kubernetes.io/h2c or http on port %d of %s, or remove it", port, c.Callee())
 	for _, object := range written {
-		c.Notes.Ignored(fix, "the timeouts and retries of %s do nothing on port %d, whose appProtocol Linkerd 2.18 and later take for plain TCP",
+		c.Notes.Add(diag.Ignored, fix, "the timeouts and retries of %s do nothing on port %d, whose appProtocol Linkerd 2.18 and later take for plain TCP",
 			object.Ref, port)
 	}
 }
 
 // noteUnusedConditions notes the list of retry conditions that is for the other kind of route.
 // On a Service, it may be meant for another port.
-func noteUnusedConditions(c *reader.Context, at reader.Field) {
+func noteUnusedConditions(c *reader.Context, at diag.Field) {
 	onRoute := at.Object.Kind != objects.KindService
 	switch {
-	case at.Name == retryGRPCKey && (onRoute || c.Target.IsGRPC()):
-		c.Notes.Ignored(at.Remove(), "%s does nothing, since Linkerd applies it only to the calls that a GRPCRoute takes", at)
-	case at.Name == retryHTTPKey && (onRoute || !c.Target.Speaks(v1alpha1.ProtocolHTTP)):
-		c.Notes.Ignored(at.Remove(), "%s does nothing, since Linkerd does not apply it to the calls that a GRPCRoute takes", at)
+	case at.Name.String() == retryGRPCKey && (onRoute || c.Target.IsGRPC()):
+		c.Notes.Add(diag.Ignored, at.Remove(), "%s does nothing, since Linkerd applies it only to the calls that a GRPCRoute takes", at)
+	case at.Name.String() == retryHTTPKey && (onRoute || !c.Target.Speaks(v1alpha1.ProtocolHTTP)):
+		c.Notes.Add(diag.Ignored, at.Remove(), "%s does nothing, since Linkerd does not apply it to the calls that a GRPCRoute takes", at)
 	}
 }

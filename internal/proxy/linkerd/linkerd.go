@@ -8,6 +8,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/gatewayapi"
@@ -140,12 +141,12 @@ func routeLayer(c *reader.Context, rule gatewayapi.Rule, service *objects.Meta) 
 		gatewayapi.NoteRetryIgnored(c, rule, name)
 	}
 	if backend := rule.Field("timeouts.backendRequest"); spec.BackendRequest != "" {
-		c.Notes.Ignored(backend.Remove(), "%s does nothing, since Linkerd does not read it", backend)
+		c.Notes.Add(diag.Ignored, backend.Remove(), "%s does nothing, since Linkerd does not read it", backend)
 	}
 	timeouts, own := readTimeouts(c, &rule.Route.Meta)
 	if request := rule.Field("timeouts.request"); spec.Request != "" {
 		if rule.Route.Annotations.Has(requestKey) {
-			c.Notes.Ignored(request.Remove(), "%s does nothing, since the annotation %s wins over it", request, requestKey)
+			c.Notes.Add(diag.Ignored, request.Remove(), "%s does nothing, since the annotation %s wins over it", request, requestKey)
 		} else if limit := ruleTimeout(c, request, spec.Request); limit.Value > 0 {
 			timeouts.overall, own = reader.Tighter(limit, timeouts.overall), true
 		}
@@ -159,11 +160,11 @@ func routeLayer(c *reader.Context, rule gatewayapi.Rule, service *objects.Meta) 
 		return newLayer(timeouts, inherited)
 	}
 	if setOwn := retry.source.Change; inherited.attempts > 1 {
-		retry.source.Change = func(to int64) chain.Advice {
+		retry.source.Change = func(to int64) diag.Fix {
 			if to > 1 {
 				return setOwn(to)
 			}
-			return reader.Join(setOwn(to), inherited.source.Change(to))
+			return slices.Concat(setOwn(to), inherited.source.Change(to))
 		}
 	}
 	return newLayer(timeouts, retry)
@@ -171,10 +172,10 @@ func routeLayer(c *reader.Context, rule gatewayapi.Rule, service *objects.Meta) 
 
 // ruleTimeout reads timeouts.request. Linkerd's own kind takes any of Go's
 // durations, but in Gateway API's it drops one with two units.
-func ruleTimeout(c *reader.Context, request reader.Field, text string) chain.Limit {
+func ruleTimeout(c *reader.Context, request diag.Field, text string) chain.Limit {
 	limit := c.Limit(request, text, chain.Limit{})
 	if _, ok := parseDuration(text); !ok && limit.Value > 0 && request.Object.Kind != kindRoute {
-		c.Notes.Ignored(request.SetDuration(int64(limit.Value)),
+		c.Notes.Add(diag.Ignored, reader.SetDuration(request)(int64(limit.Value)).ByHand(),
 			"%s is %s, which Linkerd drops, since it takes one whole number and one unit", request, text)
 		return chain.Limit{}
 	}

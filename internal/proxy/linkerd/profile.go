@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
@@ -102,23 +103,24 @@ func profileLayers(c *reader.Context, profile *serviceProfile) (layers []*chain.
 	return append(layers, profileLayer(c, profile, profileRoute{}, reader.Item(profile.Ref, "spec.routes", len(profile.Routes))))
 }
 
-func profileLayer(c *reader.Context, profile *serviceProfile, route profileRoute, block reader.Field) *chain.Layer {
+func profileLayer(c *reader.Context, profile *serviceProfile, route profileRoute, block diag.Field) *chain.Layer {
 	timeout, retryable := block.At("timeout"), block.At("isRetryable")
 	// A profile has no count, so the only smaller number of attempts is one.
-	stop := func(int64) chain.Advice { return retryable.Set("false") }
+	stop := func(int64) diag.Fix { return retryable.Set("false") }
 	layer := &chain.Layer{Name: layerName, Attempts: 1, AttemptsSource: reader.ByDefault(name, stop)}
-	reader.SetLimits(layer, c.Limit(timeout, route.Timeout, reader.NoLimit(name, timeout.SetDuration)), reader.NoLimit(name, timeout.SetDuration))
+	reader.SetLimits(layer, c.Limit(timeout, route.Timeout, reader.NoLimit(name, reader.SetDuration(timeout))), reader.NoLimit(name, reader.SetDuration(timeout)))
 	if !route.IsRetryable {
 		return layer
 	}
-	layer.Attempts, layer.AttemptsSource = chain.Max, retryable.Observed(stop)
+	layer.Attempts, layer.AttemptsSource = chain.Max, reader.Configured(retryable, stop)
 	layer.RetryOn = layer.RetryOn.With(chain.AfterSending, "any failure")
 	layer.BudgetPercent, layer.BudgetSource = 100*ptr.Deref(profile.RetryBudget.RetryRatio, defaultRetryRatio), reader.ByDefault(name, nil)
 	if profile.RetryBudget.RetryRatio != nil {
-		layer.BudgetSource = reader.SpecField(profile.Ref, "retryBudget.retryRatio").Observed(nil)
+		layer.BudgetSource = reader.Configured(reader.SpecField(profile.Ref, "retryBudget.retryRatio"), nil)
 	}
 	if fails(route.ResponseClasses, http.StatusTooManyRequests) {
-		layer.Blind429 = block.At("responseClasses").Condition("429")
+		layer.Blind429 = reader.Condition(block.At("responseClasses"), "429")
+		layer.Blind429.Remove = layer.Blind429.Remove.ByHand() // It is in a range.
 	}
 	return layer
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/reader"
 )
 
@@ -26,7 +27,7 @@ type Location struct {
 	Tries          chain.Count
 	TriesSource    chain.Source
 	NextUpstream   []string
-	NextUpstreamAt reader.Field
+	NextUpstreamAt diag.Field
 	// NonIdempotent adds that condition, and KeepAlive reuses connections to the backend.
 	NonIdempotent, KeepAlive bool
 }
@@ -36,7 +37,7 @@ func (l *Location) Layer(name, method string) *chain.Layer {
 	layer := &chain.Layer{Name: name, PerTry: l.ReadTimeout, Attempts: cmp.Or(l.Tries, chain.Max), AttemptsSource: l.TriesSource}
 	layer.Overall.Source = l.NextUpstreamTimeout.Source
 	if l.has("off") {
-		layer.Attempts, layer.AttemptsSource = 1, l.NextUpstreamAt.Observed(l.TriesSource.Change)
+		layer.Attempts, layer.AttemptsSource = 1, reader.Configured(l.NextUpstreamAt, l.TriesSource.Change)
 		return layer
 	}
 	if layer.Attempts == 1 {
@@ -55,7 +56,7 @@ func (l *Location) Layer(name, method string) *chain.Layer {
 		layer.Overall.Value, layer.LetsAttemptsEnd = try.Times(chain.Count((cutoff.Value+try-1)/try)), true
 	}
 	if layer.Repeats() && l.has("http_429") {
-		layer.Blind429 = l.NextUpstreamAt.Condition("http_429")
+		layer.Blind429 = reader.Condition(l.NextUpstreamAt, "http_429")
 	}
 	return layer
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
@@ -72,7 +73,7 @@ func (c *Context) Needs(namespace string, kinds ...objects.Kind) {
 			fix = "grant get, list and watch on " + strings.TrimSuffix(t.Resource+"."+t.Group, ".")
 		}
 		// Kinds that share a name share their skipped files.
-		c.Notes.Unobserved(Manual(Nowhere, "%s", fix), "not every %s could be read, and one may change this call: %s", t.Name, reason)
+		c.Notes.Add(diag.Unreadable, diag.Manual(Nowhere, "%s", fix), "not every %s could be read, and one may change this call: %s", t.Name, reason)
 	}
 }
 

@@ -1,9 +1,11 @@
 package reader
 
 import (
+	"slices"
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 // Tighter returns the smaller limit, or the first of equal ones.
@@ -20,11 +22,11 @@ func AlsoRaising(limit, other chain.Limit) chain.Limit {
 		return limit
 	}
 	own := limit.Source.Change
-	limit.Source.Change = func(to int64) chain.Advice {
+	limit.Source.Change = func(to int64) diag.Fix {
 		if int64(other.Value) >= to {
 			return own(to)
 		}
-		return Join(own(to), other.Source.Change(to))
+		return slices.Concat(own(to), other.Source.Change(to))
 	}
 	return limit
 }
@@ -45,13 +47,13 @@ func NoLimit(proxy string, change Change) chain.Limit {
 
 // Duration reads a field in Go's notation, of which most proxies' are
 // subsets. It reports false for one that is absent, or that it notes as unreadable.
-func (c *Context) Duration(f Field, text string) (chain.Millis, bool) {
+func (c *Context) Duration(f diag.Field, text string) (chain.Millis, bool) {
 	if text == "" {
 		return 0, false
 	}
 	parsed, err := time.ParseDuration(text)
 	if err != nil || parsed < 0 {
-		c.Notes.Unobserved(f.Set("a duration with a unit, such as 10s,"), "%s is not a duration, and was read as absent", f)
+		c.Notes.Add(diag.Malformed, f.Set("a duration with a unit, such as 10s,").ByHand(), "%s is not a duration, and was read as absent", f)
 		return 0, false
 	}
 	if parsed > 0 {
@@ -61,9 +63,9 @@ func (c *Context) Duration(f Field, text string) (chain.Millis, bool) {
 }
 
 // Limit reads a field that holds a time limit, where zero is none.
-func (c *Context) Limit(f Field, text string, absent chain.Limit) chain.Limit {
+func (c *Context) Limit(f diag.Field, text string, absent chain.Limit) chain.Limit {
 	if value, given := c.Duration(f, text); given {
-		return chain.Limit{Value: value, Source: f.Observed(f.SetDuration)}
+		return chain.Limit{Value: value, Source: Configured(f, SetDuration(f))}
 	}
 	return absent
 }

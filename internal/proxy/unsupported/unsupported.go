@@ -48,7 +48,7 @@ func mesh(name, injection, sidecar string) *proxy.Proxy {
 	}
 	read := func(c *reader.Context, caller reader.Pod) proxy.Outbound {
 		if c.Target.Protocol != v1alpha1.ProtocolTCP {
-			c.Notes.Unobserved(reader.CheckByHand(reader.Nowhere),
+			c.Notes.Unsupported(reader.Nowhere,
 				"calls from %s pass through a %s sidecar, whose timeouts and retries are not read", caller, name)
 		}
 		return proxy.Outbound{}
@@ -67,7 +67,7 @@ func gateway(name string, pods objects.Label, types ...*objects.Type) *proxy.Pro
 				routing.Hosts = append(routing.Hosts, reader.RouteHost{Route: found.Ref, Host: found.hosts[0]})
 				if slices.ContainsFunc(found.hosts, func(host string) bool { return c.HostRank(host) >= 0 }) {
 					routing.Matches = append(routing.Matches, reader.Match{})
-					c.Notes.Unobserved(reader.CheckByHand(found.Field("spec")),
+					c.Notes.Unsupported(found.Field("spec"),
 						"%s leads to %s through %s, whose timeouts and retries are not read", found.Ref, c.Callee(), name)
 				}
 			}
