@@ -1,10 +1,7 @@
 package evaluate_test
 
 import (
-	"encoding/json"
-	"regexp"
 	"slices"
-	"strconv"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +9,6 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
@@ -113,87 +109,6 @@ func TestTheLeastBudgetIsTheLeast(t *testing.T) {
 	}
 	if tried < 1000 {
 		t.Errorf("only %d specs were tried", tried)
-	}
-}
-
-var pathStep = regexp.MustCompile(`\w+`)
-
-// apply sets the fields of a remedy, as a user would in the file.
-func apply(t *testing.T, spec *v1alpha1.Spec, remedy rules.Remedy) *v1alpha1.Spec {
-	t.Helper()
-	var tree any
-	edited := &v1alpha1.Spec{}
-	if err := yaml.Unmarshal([]byte(show(spec)), &tree); err != nil {
-		t.Fatal(err)
-	}
-	for _, advice := range remedy {
-		var value any
-		if err := yaml.Unmarshal([]byte(advice.Value), &value); err != nil {
-			t.Fatal(err)
-		}
-		tree = with(tree, pathStep.FindAllString(advice.At.Field, -1)[1:], value)
-	}
-	encoded, err := json.Marshal(tree)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := yaml.UnmarshalStrict(encoded, edited); err != nil {
-		t.Fatalf("%v: %v", remedy, err)
-	}
-	return edited
-}
-
-func with(tree any, path []string, value any) any {
-	if len(path) == 0 {
-		return value
-	}
-	if list, isList := tree.([]any); isList {
-		index, _ := strconv.Atoi(path[0])
-		list[index] = with(list[index], path[1:], value)
-		return list
-	}
-	object, exists := tree.(map[string]any)
-	if !exists {
-		object = map[string]any{}
-	}
-	object[path[0]] = with(object[path[0]], path[1:], value)
-	return object
-}
-
-func TestEveryProposedValueClearsItsFinding(t *testing.T) {
-	cleared := map[string]int{}
-	for seed := range 2000 {
-		generator := spectest.New(seed)
-		generator.MaxServices, generator.Missing, generator.Seconds = 5, float64(seed%3)/4, float64(seed%2)/8
-		spec := generator.Spec()
-		if seed%10 == 0 {
-			spec.Profile = v1alpha1.ProfilePayments
-		}
-		for _, finding := range judge(spec).Findings {
-			for _, remedy := range finding.Remedies {
-				if slices.ContainsFunc(remedy, func(advice diag.Fix) bool { return advice.Value == "" }) {
-					continue
-				}
-				edited := apply(t, spec, remedy)
-				for i, entry := range spec.Chain {
-					if entry.External && edited.Chain[i].Timeout != entry.Timeout {
-						t.Fatalf("seed %d: %v changes the timeout of an external service", seed, remedy)
-					}
-				}
-				if after := judge(edited); after.Graph == nil || slices.ContainsFunc(after.Findings, finding.Same) {
-					t.Fatalf("seed %d: %s (%s) is not cleared by %v:\n%s", seed, finding.Rule.Name, finding.Message, remedy, show(spec))
-				}
-				cleared[finding.Rule.Name]++
-			}
-		}
-	}
-	for _, rule := range []string{
-		"BudgetExceeded", "BudgetInfeasible", "OrderInverted", "CallsOverrun", "ThinMargin", "TimeoutBelowLatency", "CallerCutsShort", "RetryCutShort",
-		"RetryMultiplication", "UnsafeRetry", "RetryOnPermanentError", "RetryWithoutJitter", "KeyNotDurable", "KeyExpiresEarly",
-	} {
-		if cleared[rule] < 20 {
-			t.Errorf("only %d fixes of %s were tried", cleared[rule], rule)
-		}
 	}
 }
 

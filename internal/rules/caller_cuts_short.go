@@ -50,9 +50,9 @@ func (s *Subject) cutShort(call *chain.Call, hop chain.Hop) Finding {
 		enough = s.Margin.Leaving(deadline.Value)
 		fixes = append(fixes, s.lowerDeadline(call, min(callee.Deadline, window.Value-s.Margin.Of(window.Value))))
 	}
-	fixes = append(fixes, s.raiseLimits(call, hop, deadline.Value, enough))
+	fixes = append(fixes, s.raiseLimits(call, hop, max(deadline.Value, callee.Deadline), enough))
 	if deadline.Source.InSpec() && window.Source.Evidence != chain.Rounded {
-		fixes = append(fixes, s.lowerTimeout(callee, window.Value))
+		fixes = append(fixes, s.lowerTimeout(callee, min(window.Value, call.Declared.Window().OrMax())))
 	}
 	return found(callee, message, fixes...).orElse(call.Field("timeout"), "make the caller wait longer than the callee works")
 }

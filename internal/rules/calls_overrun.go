@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var callsOverrun = Rule{
@@ -27,18 +26,12 @@ func checkCallsOverrun(s *Subject) (findings []Finding) {
 		}
 		need, allowance, deadline := service.NeedWith(uninvertedLoad), service.Allowance(), service.EarliestDeadline()
 		limit := "its callers wait only " + cite(allowance)
-		var fixes []diag.Fix
 		if need < allowance.Value {
 			limit = "its deadline is " + citeDeadline(deadline, service)
-			fixes = append(fixes, s.raiseDeadline(service, need))
 		}
-		room := min(s.roomOf(service), deadline.Value)
-		if service.RoundsDeadline() {
-			room = room.FloorSeconds()
-		}
-		fixes = append(fixes, s.makeRoom(service, room)...)
-		if deadline.Source.InSpec() || need >= allowance.Value {
-			fixes = append(fixes, s.raiseTimeout(service, 0))
+		fixes := append(s.makeRoom(service), s.raiseTimeout(service, 0))
+		if need < allowance.Value && !deadline.Source.InSpec() { // Someone else's deadline is the cause, and is named first.
+			fixes = append(fixes[len(fixes)-1:], fixes[:len(fixes)-1]...)
 		}
 		message := fmt.Sprintf("%s needs up to %s, but %s. It takes %s", service.Name, need, limit, breakdown(service, uninvertedLoad))
 		findings = append(findings, found(service, message, fixes...).orElse(service.Field("name"), "cut the work or the calls of %s", service.Name))

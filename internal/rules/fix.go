@@ -33,7 +33,7 @@ func (s *Subject) ceilingOfDerived() chain.Millis {
 		if !call.To.Derived {
 			continue
 		}
-		if slices.ContainsFunc(s.Targets, (*settings.Target).HasForeignValues) {
+		if s.hasForeignValues() {
 			return 0
 		}
 		for _, hop := range call.Proxies {
@@ -43,6 +43,10 @@ func (s *Subject) ceilingOfDerived() chain.Millis {
 		}
 	}
 	return ceiling
+}
+
+func (s *Subject) hasForeignValues() bool {
+	return slices.ContainsFunc(s.Targets, (*settings.Target).HasForeignValues)
 }
 
 func (s *Subject) setTimeout(service *chain.Service, timeout chain.Millis) diag.Fix {

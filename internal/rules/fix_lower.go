@@ -27,24 +27,71 @@ func (s *Subject) lowerTimeout(service *chain.Service, limit chain.Millis) diag.
 	if service.Spec.External || limit < least || timeout < least {
 		return nil
 	}
+	for _, call := range service.Callers {
+		if call.Inverted() && !overruns(call.From) && !s.fitsWith(call.From, service, timeout) {
+			return nil
+		}
+	}
 	return s.setTimeout(service, timeout)
 }
 
-// lowerDeadline lowers the deadlines that someone else gives a callee. A person must see to what then no longer fits.
+// fitsWith reports whether a caller's calls fit once its inverted calls to a callee take a shorter timeout, and so count.
+func (s *Subject) fitsWith(caller, callee *chain.Service, timeout chain.Millis) bool {
+	return s.roomToFit(caller) >= caller.NeedWith(func(call *chain.Call) chain.Load {
+		if call.To != callee || !call.Inherits() && !call.Inverted() {
+			return loadToFit(call)
+		}
+		app := cloneHop(applications(call))
+		for _, layer := range app {
+			if layer.PerTry.Source.InSpec() || call.Inverted() {
+				layer.PerTry.Value = min(layer.PerTry.Value, timeout)
+			}
+		}
+		return fullLoad(call, app)
+	})
+}
+
+// roomToFit returns what a service's calls are shortened to: within its margin, and every deadline that it has.
+func (s *Subject) roomToFit(service *chain.Service) chain.Millis {
+	room := min(service.Timeout-s.Margin.Of(service.Timeout), service.EarliestDeadline().Value)
+	if service.RoundsDeadline() {
+		return room.FloorSeconds()
+	}
+	return room
+}
+
+// loadToFit leaves out what is inverted, which has a fix of its own.
+func loadToFit(call *chain.Call) chain.Load {
+	switch {
+	case !call.Inverted():
+		return fullLoad(call, applications(call))
+	case call.Declared.PerTry.Value < call.From.Timeout:
+		return fullLoad(call, chain.Hop{&call.Declared})
+	default:
+		return chain.Load{}
+	}
+}
+
+// lowerDeadline lowers the deadlines that someone else gives a callee. A person must see to what then no longer fits,
+// and to a call that the budget cuts short too.
 func (s *Subject) lowerDeadline(call *chain.Call, to chain.Millis) (fix diag.Fix) {
 	for _, deadline := range append(slices.Clip(call.To.Deadlines), call.CalleeDeadline) {
 		if deadline.Value > to && !deadline.Source.InSpec() {
 			fix = append(fix, deadline.Source.Change(int64(to))...)
 		}
 	}
-	if to < max(roomNeeded(call.To, applications), call.To.P99.Plus(1)) {
+	declared := call.Declared.Window().OrMax()
+	if call.RoundsLimits() {
+		declared = declared.FloorSeconds()
+	}
+	if to < max(roomNeeded(call.To, applications), call.To.P99+1) || declared <= call.To.Deadline {
 		return fix.ByHand()
 	}
 	return fix
 }
 
-// makeRoom lists the ways to cut a service's need down to room through its heaviest call.
-func (s *Subject) makeRoom(service *chain.Service, room chain.Millis) []diag.Fix {
+// makeRoom lists the ways to cut a service's need through its heaviest call.
+func (s *Subject) makeRoom(service *chain.Service) []diag.Fix {
 	if len(service.Calls) == 0 {
 		return nil
 	}
@@ -52,11 +99,12 @@ func (s *Subject) makeRoom(service *chain.Service, room chain.Millis) []diag.Fix
 	if uninvertedLoad(heaviest).Span == 0 {
 		return nil
 	}
-	return []diag.Fix{s.dropAttempts(heaviest, room), s.shortenCall(heaviest, room)}
+	return []diag.Fix{s.dropAttempts(heaviest), s.shortenCall(heaviest)}
 }
 
-// shortenCall makes one of a service's calls take less, so that its need fits into room.
-func (s *Subject) shortenCall(call *chain.Call, room chain.Millis) (fix diag.Fix) {
+// shortenCall makes one of a service's calls take less, so that its need fits.
+func (s *Subject) shortenCall(call *chain.Call) (fix diag.Fix) {
+	room := s.roomToFit(call.From)
 	longest, needIf := applications(call).Longest().PerTry.Value, needIfChanged(call)
 	timeout := chain.Largest(chain.MinTimeout, min(longest-1, room), func(timeout chain.Millis) bool {
 		return needIf(func(layer *chain.Layer) { layer.PerTry.Value = min(layer.PerTry.Value, timeout) }) <= room
@@ -89,8 +137,9 @@ func (s *Subject) shortenCall(call *chain.Call, room chain.Millis) (fix diag.Fix
 	return nil
 }
 
-// dropAttempts makes a call try less often, so that its caller's need fits into room.
-func (s *Subject) dropAttempts(call *chain.Call, room chain.Millis) (fix diag.Fix) {
+// dropAttempts makes a call try less often, so that its caller's need fits.
+func (s *Subject) dropAttempts(call *chain.Call) (fix diag.Fix) {
+	room := s.roomToFit(call.From)
 	needIf := needIfChanged(call)
 	attempts := chain.Count(chain.Largest(1, chain.Millis(longestSpan(call).Attempts-1), func(attempts chain.Millis) bool {
 		return needIf(func(layer *chain.Layer) { layer.Attempts = min(layer.Attempts, chain.Count(attempts)) }) <= room
@@ -106,12 +155,7 @@ func (s *Subject) dropAttempts(call *chain.Call, room chain.Millis) (fix diag.Fi
 // needIfChanged returns a function that gives the caller's need after a change to
 // the call's application. Each change starts from what is in force.
 func needIfChanged(call *chain.Call) func(change func(*chain.Layer)) chain.Millis {
-	need := call.CallerNeed(func(other *chain.Call) chain.Load {
-		if other.Inverted() { // It has a finding of its own.
-			return chain.Load{}
-		}
-		return fullLoad(other, applications(other))
-	})
+	need := call.CallerNeed(loadToFit)
 	app := applications(call)
 	changed := cloneHop(app)
 	return func(change func(*chain.Layer)) chain.Millis {

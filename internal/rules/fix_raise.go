@@ -31,11 +31,6 @@ func (s *Subject) raiseTimeoutTo(service *chain.Service, timeout chain.Millis) d
 	return s.raising(func(r *raise) { r.timeout(service, timeout, service.Need, true) })
 }
 
-// raiseDeadline raises the deadlines that someone else gives a service, where they are below room.
-func (s *Subject) raiseDeadline(service *chain.Service, room chain.Millis) diag.Fix {
-	return s.raising(func(r *raise) { r.deadlines(service, room) })
-}
-
 // raiseLimits raises each limit of a hop that is at or below a deadline.
 func (s *Subject) raiseLimits(call *chain.Call, hop chain.Hop, deadline, to chain.Millis) diag.Fix {
 	return s.raising(func(r *raise) { r.limits(call, hop, deadline, to) })
@@ -71,8 +66,8 @@ func (s *Subject) raising(start func(*raise)) diag.Fix {
 			continue
 		}
 		room := roomNeeded(service, r.app)
-		if room > min(s.roomOf(service), service.EarliestDeadline().Value, service.Deadline) && room > service.Need {
-			r.room(service, room, !service.Derived)
+		if room > s.roomToFit(service) {
+			r.room(service, room, !service.Derived || s.hasForeignValues())
 		}
 	}
 	if r.blocked {
@@ -97,14 +92,23 @@ func (r *raise) change(call *chain.Call) chain.Hop {
 
 // room raises a service's timeout and deadlines to leave so much. A timeout that is derived rises without being written.
 func (r *raise) room(service *chain.Service, room chain.Millis, write bool) {
-	timeout := r.Margin.Leaving(room)
-	if write {
-		timeout = roundUp(timeout)
+	if service.RoundsDeadline() {
+		room = room.CeilSeconds()
 	}
-	if r.Margin.Leaving(room) > service.Timeout {
-		r.timeout(service, timeout, room, write)
+	deadline := max(room, service.Deadline)
+	for _, short := range service.Deadlines {
+		if short.Value < room && !short.Source.InSpec() {
+			r.fix = append(r.fix, short.Source.Change(int64(deadline))...)
+		}
 	}
-	r.deadlines(service, room)
+	switch timeout := r.Margin.Leaving(room); {
+	case timeout <= service.Timeout:
+		r.outwait(service, deadline, service.Timeout)
+	case write:
+		r.timeout(service, roundUp(timeout), room, true)
+	default:
+		r.timeout(service, timeout, room, false)
+	}
 }
 
 func (r *raise) timeout(service *chain.Service, timeout, need chain.Millis, write bool) {
@@ -129,19 +133,6 @@ func (r *raise) timeout(service *chain.Service, timeout, need chain.Millis, writ
 		}
 	}
 	r.outwait(service, r.Margin.Deadline(timeout, need), timeout)
-}
-
-func (r *raise) deadlines(service *chain.Service, room chain.Millis) {
-	if service.RoundsDeadline() {
-		room = room.CeilSeconds()
-	}
-	to := max(room, service.Deadline)
-	for _, deadline := range service.Deadlines {
-		if deadline.Value < room && !deadline.Source.InSpec() {
-			r.fix = append(r.fix, deadline.Source.Change(int64(to))...)
-			r.outwait(service, to, max(service.Timeout, r.Margin.Leaving(to)))
-		}
-	}
 }
 
 // outwait makes all that waits for a service outlast its new deadline.
@@ -169,7 +160,9 @@ func (r *raise) limits(call *chain.Call, hop chain.Hop, deadline, to chain.Milli
 	r.blocked = r.blocked || to > chain.MaxTimeout
 	if hop[0].Proxy {
 		hop = cloneHop(hop)
-		r.callers[call.From] = true // The proxy may have kept the call short.
+		if r.hasForeignValues() { // The proxy may be what makes the call fit. The budget alone is judged without it.
+			r.callers[call.From] = true
+		}
 	} else {
 		hop = r.change(call)
 		if call.RoundsLimits() {

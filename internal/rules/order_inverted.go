@@ -30,7 +30,7 @@ func checkOrderInverted(s *Subject) (findings []Finding) {
 		}
 		message := fmt.Sprintf("%s waits up to %s for %s, but has only %s itself, so its callers give up while %s is still working",
 			caller.Name, cite(attempt), call.Callee(), cite(caller.Allowance()), call.To.Name)
-		finding := found(call.To, message, s.shortenCall(call, s.roomOf(caller)), s.raiseTimeout(caller, 0)).orElse(call.Field("timeout"),
+		finding := found(call.To, message, s.shortenCall(call), s.raiseTimeout(caller, 0)).orElse(call.Field("timeout"),
 			"shorten the call from %s to %s and all inside it, or do not wait for it (wait: None)", caller.Name, call.Callee())
 		findings = append(findings, finding.on(call, ""))
 	}

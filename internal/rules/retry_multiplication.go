@@ -62,7 +62,7 @@ func checkRetryMultiplication(s *Subject) (findings []Finding) {
 			return int(first - second)
 		})
 		path := pathThrough(worst)
-		findings = append(findings, found(service, s.describeMultiplication(retriers(path...)), s.retryOnce(path, worst, causes)))
+		findings = append(findings, found(service, s.describeMultiplication(retriers(path...)), s.retryOnce(path, worst)))
 	}
 	return findings
 }
@@ -108,8 +108,8 @@ func (s *Subject) describeMultiplication(layers []retrier) string {
 	return message
 }
 
-// retryOnce leaves one retrying layer on the worst path, and on each other call that is a cause.
-func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call, causes []*chain.Call) diag.Fix {
+// retryOnce leaves one retrying layer on the worst path, and on each other call with too many sends.
+func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call) diag.Fix {
 	layers := retriers(path...)
 	// The innermost retry repeats the least work. But where other paths lead to the
 	// caller, they may retry too, and only clearing the inner ones is sure to help.
@@ -119,8 +119,8 @@ func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call, causes []*cha
 		layers, keep = retriers(path[len(outside):]...), -1
 	}
 	fix := s.keepOnly(layers, keep)
-	for _, call := range causes {
-		if call == worst {
+	for _, call := range worst.To.Callers {
+		if call == worst || !s.tooMany(call.Amplification()) {
 			continue
 		}
 		layers, keep = retriers(call), -1

@@ -32,7 +32,7 @@ func checkThinMargin(s *Subject) (findings []Finding) {
 			service.Name, service.Need, cite(allowance), allowance.Value-service.Need, allowance.Value-room)
 		fixes := []diag.Fix{s.raiseTimeout(service, 0)}
 		if !service.Derived { // A derived timeout would shrink along with the calls.
-			fixes = append(fixes, s.makeRoom(service, room)...)
+			fixes = append(fixes, s.makeRoom(service)...)
 		}
 		findings = append(findings, found(service, message, fixes...).orElse(service.Field("name"), "cut the work or the calls of %s", service.Name))
 	}

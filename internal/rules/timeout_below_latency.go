@@ -23,7 +23,7 @@ func checkTimeoutBelowLatency(s *Subject) (findings []Finding) {
 			findings = append(findings, finding.orElse(service.Field("p99"), "bring the latency of %s below %s", service.Name, room))
 		} else if deadline := service.EarliestDeadline(); !deadline.Source.InSpec() && deadline.Value <= service.P99 {
 			message := fmt.Sprintf("%s stops after %s, but its p99 is %s (declared), so healthy requests time out", service.Name, cite(deadline), service.P99)
-			finding := found(service, message, s.raiseDeadline(service, service.P99+1))
+			finding := found(service, message, s.raiseTimeout(service, service.P99+1))
 			findings = append(findings, finding.orElse(service.Field("p99"), "bring the latency of %s below %s", service.Name, deadline.Value))
 		}
 	}

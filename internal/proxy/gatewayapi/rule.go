@@ -1,8 +1,6 @@
 package gatewayapi
 
 import (
-	"slices"
-
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/envoy"
@@ -59,10 +57,14 @@ func (r Rule) setAttempts(to int64) diag.Fix {
 func ReadRetry(c *reader.Context, rule Rule, fallback envoy.Retry) envoy.Retry {
 	spec := rule.Spec().Retry
 	change := func(to int64) diag.Fix {
+		fix := rule.setAttempts(to)
 		if to == 1 && fallback.Repeats(CarriesGRPC(c, rule)) {
-			return slices.Concat(rule.setAttempts(to), fallback.Source.Change(to))
+			fix = append(fix, fallback.Source.Change(to)...)
 		}
-		return rule.setAttempts(to)
+		if to == 1 && fallback.PerTry.Value > 0 {
+			return fix.ByHand() // The fallback's limit would begin to apply.
+		}
+		return fix
 	}
 	retry := envoy.Retry{
 		Attempts: envoy.DefaultAttempts, Source: reader.Configured(rule.Field("retry"), change),

@@ -197,6 +197,10 @@ func (l *retrySettings) addConditions(list string, valid func(string) bool, exam
 	return true, ""
 }
 
+func byHand(change reader.Change) reader.Change {
+	return func(to int64) diag.Fix { return change(to).ByHand() }
+}
+
 func newLayer(timeouts timeoutSettings, retry retrySettings) *chain.Layer {
 	layer := &chain.Layer{Name: layerName, Attempts: retry.attempts, AttemptsSource: retry.source}
 	reader.SetLimits(layer, timeouts.overall, reader.Tighter(timeouts.perTry, retry.timeout))
@@ -210,6 +214,10 @@ func newLayer(timeouts timeoutSettings, retry retrySettings) *chain.Layer {
 	}
 	if len(layer.RetryOn) == 0 {
 		layer.RetryOn = layer.RetryOn.With(chain.BeforeSending, "refused-stream")
+		if retry.timeout.Value > 0 { // Longer limits would let it fire, and repeat requests.
+			layer.PerTry.Source.Change = byHand(layer.PerTry.Source.Change)
+			layer.Overall.Source.Change = byHand(layer.Overall.Source.Change)
+		}
 	}
 	return layer
 }

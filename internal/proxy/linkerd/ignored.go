@@ -54,13 +54,13 @@ func noteOpaqueAppProtocol(c *reader.Context, written []*objects.Meta, profile *
 }
 
 // noteUnusedConditions notes the list of retry conditions that is for the other kind of route.
-// On a Service, it may be meant for another port.
+// On a Service, it may be meant for another port, so a person removes it.
 func noteUnusedConditions(c *reader.Context, at diag.Field) {
 	onRoute := at.Object.Kind != objects.KindService
 	switch {
 	case at.Name.String() == retryGRPCKey && (onRoute || c.Target.IsGRPC()):
-		c.Notes.Add(diag.Ignored, at.Remove(), "%s does nothing, since Linkerd applies it only to the calls that a GRPCRoute takes", at)
+		c.Notes.Add(diag.Ignored, at.Remove().ByHand(), "%s does nothing, since Linkerd applies it only to the calls that a GRPCRoute takes", at)
 	case at.Name.String() == retryHTTPKey && (onRoute || !c.Target.Speaks(v1alpha1.ProtocolHTTP)):
-		c.Notes.Add(diag.Ignored, at.Remove(), "%s does nothing, since Linkerd does not apply it to the calls that a GRPCRoute takes", at)
+		c.Notes.Add(diag.Ignored, at.Remove().ByHand(), "%s does nothing, since Linkerd does not apply it to the calls that a GRPCRoute takes", at)
 	}
 }
