@@ -28,7 +28,7 @@ func (s *Subject) lowerTimeout(service *chain.Service, limit chain.Millis) diag.
 		return nil
 	}
 	for _, call := range service.Callers {
-		if call.Inverted() && !overruns(call.From) && !s.fitsWith(call.From, service, timeout) {
+		if call.Inverted() && !s.fitsWith(call.From, service, timeout) {
 			return nil
 		}
 	}

@@ -48,7 +48,7 @@ func (s *Subject) raiseBudget(to chain.Millis) diag.Fix {
 		key, _ := keyOf(service)
 		return key.Retention != "" && chain.Millis(key.Retention.Milliseconds()) < to
 	})
-	if outlastsKeys || to >= s.derivedCeiling {
+	if outlastsKeys || to >= s.derivedCeiling || to <= s.Entry.Deadline().Value {
 		return fix.ByHand()
 	}
 	return fix

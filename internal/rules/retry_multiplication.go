@@ -129,7 +129,20 @@ func (s *Subject) retryOnce(path []*chain.Call, worst *chain.Call) diag.Fix {
 		}
 		fix = append(fix, s.keepOnly(layers, keep)...)
 	}
+	if s.hasForeignValues() && s.hidesDeclaredRetries() {
+		return fix.ByHand()
+	}
 	return fix
+}
+
+// hidesDeclaredRetries reports whether a variable lowers a call's attempts, so that the budget alone may multiply on other paths.
+func (s *Subject) hidesDeclaredRetries() bool {
+	for call := range s.Calls {
+		if call.From != nil && call.Declared.Sends() > call.App.MostSends().Sends() {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Subject) keepOnly(layers []retrier, keep int) (fix diag.Fix) {

@@ -148,7 +148,11 @@ func readRetry(c *reader.Context, object *objects.Meta, onGRPCRoute bool) (retry
 		return none, false
 	}
 	if object.Annotations.Get(retryLimitKey) == "0" {
-		c.Notes.Add(diag.Ignored, change(1), "%s is 0, which Linkerd reads as absent, so it still retries once", limitAt)
+		fix := change(1)
+		if object.Kind != objects.KindService {
+			fix = fix.ByHand() // The Service's retries would take their place.
+		}
+		c.Notes.Add(diag.Ignored, fix, "%s is 0, which Linkerd reads as absent, so it still retries once", limitAt)
 	}
 	return retry, true
 }
