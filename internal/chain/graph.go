@@ -5,6 +5,7 @@ package chain
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
@@ -140,7 +141,7 @@ func (s *Service) RoundsDeadline() bool { return s.secondsVariable != "" }
 
 // Field returns one of the entry's fields.
 func (s *Service) Field(path diag.Path) diag.Field {
-	return diag.Field{Block: diag.Path("spec.chain").Index(s.Index), Name: path}
+	return diag.Field{Name: diag.Path("spec.chain[" + strconv.Itoa(s.Index) + "]." + string(path))}
 }
 
 // Note returns a note on the service.
@@ -154,7 +155,7 @@ func (c *Call) Field(path diag.Path) diag.Field {
 	if c.Index < 0 {
 		return c.To.Field(path)
 	}
-	return c.From.Field(diag.Path("calls").Index(c.Index)).Child(path)
+	return c.From.Field(diag.Path("calls[" + strconv.Itoa(c.Index) + "]." + string(path)))
 }
 
 // Position returns the call's place among its caller's calls. An implied call is the only one.

@@ -43,6 +43,7 @@ func Key(key string) Path { return Path(escape.Replace(key)) }
 // Index returns the path of an item of the list at p.
 func (p Path) Index(i int) Path { return p + Path("["+strconv.Itoa(i)+"]") }
 
+// String writes the path as reports do, where a key's dots look like any other.
 func (p Path) String() string { return unescape.Replace(string(p)) }
 
 // Segments returns each key as a string, and each position in a list as an int.
@@ -71,6 +72,11 @@ func (f Field) At(name Path) Field { return Field{Object: f.Object, Block: f.Blo
 func (f Field) Child(name Path) Field { return f.At(f.Name + "." + name) }
 
 // Path returns the whole path.
-func (f Field) Path() Path { return Path(strings.Trim(string(f.Block+"."+f.Name), ".")) }
+func (f Field) Path() Path {
+	if f.Block == "" || f.Name == "" {
+		return f.Block + f.Name
+	}
+	return f.Block + "." + f.Name
+}
 
 func (f Field) String() string { return f.Object.String() + " " + f.Path().String() }

@@ -86,6 +86,9 @@ func (f Fix) Edits() (edits []Edit) {
 
 // distinct drops repeats, which come of two limits or two calls that one field sets.
 func (f Fix) distinct() Fix {
+	if len(f) < 2 {
+		return f
+	}
 	seen := map[Step]bool{}
 	return slices.DeleteFunc(slices.Clone(f), func(step Step) bool {
 		repeated := seen[step]

@@ -33,7 +33,7 @@ func (r repository) String() string { return string(bytes.Join(r, []byte("\n---\
 
 // judge evaluates the first budget.
 func (r repository) judge() (*evaluate.Result, error) {
-	input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "default", Stdin: strings.NewReader(r.String())}).Load("-")
+	input, err := (&manifest.Loader{Types: all.Proxies.Types, Namespace: "default"}).Load(manifest.Stdin(strings.NewReader(r.String())))
 	if err != nil {
 		return nil, err
 	}

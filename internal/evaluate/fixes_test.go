@@ -18,6 +18,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/spectest"
 )
 
+// rounds is for a longer search than the usual run has time for.
 var rounds = flag.Int("rounds", 1, "multiply the random inputs of the tests of fixes")
 
 // tally counts the fixes that were applied, by rule. Those that edit another object than the budget count in both.

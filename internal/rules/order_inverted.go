@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var orderInverted = Rule{
@@ -20,6 +21,7 @@ chain:
 }
 
 func checkOrderInverted(s *Subject) (findings []Finding) {
+	raises := map[*chain.Service]diag.Fix{} // All of a caller's inverted calls share one.
 	for call := range s.Calls {
 		if !call.Inverted() {
 			continue
@@ -28,9 +30,12 @@ func checkOrderInverted(s *Subject) (findings []Finding) {
 		if s.obstructed(caller, nil) && (caller.Derived || attempt.Source.Evidence == chain.Derived) {
 			continue
 		}
+		if _, known := raises[caller]; !known {
+			raises[caller] = s.raiseTimeout(caller, 0)
+		}
 		message := fmt.Sprintf("%s waits up to %s for %s, but has only %s itself, so its callers give up while %s is still working",
 			caller.Name, cite(attempt), call.Callee(), cite(caller.Allowance()), call.To.Name)
-		finding := found(call.To, message, s.shortenCall(call), s.raiseTimeout(caller, 0)).orElse(call.Field("timeout"),
+		finding := found(call.To, message, s.shortenCall(call), raises[caller]).orElse(call.Field("timeout"),
 			"shorten the call from %s to %s and all inside it, or do not wait for it (wait: None)", caller.Name, call.Callee())
 		findings = append(findings, finding.on(call, ""))
 	}
