@@ -94,6 +94,11 @@ func tryRandom(t *testing.T, budgets int, around func(generator, *v1alpha1.Spec)
 		if seed%10 == 0 {
 			spec.Profile = v1alpha1.ProfilePayments
 		}
+		for i := range spec.Chain {
+			if seed%7 == 6 { // Each entry then calls the next.
+				spec.Chain[i].Calls = nil
+			}
+		}
 		input := parseRepository(budgetObject(spec) + around(g, spec))
 		before, err := input.judge()
 		if err != nil {

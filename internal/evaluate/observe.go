@@ -131,7 +131,9 @@ func (o *observer) note(cause diag.Cause, service *chain.Service, message, fix s
 func (o *observer) noteUnreadable(service *chain.Service, namespace string, kinds ...objects.Kind) bool {
 	for _, kind := range kinds {
 		if reason := o.lookup.Unreadable(kind, namespace); reason != "" {
-			o.note(diag.Unreadable, service, fmt.Sprintf("%s objects in namespace %s cannot be read: %s", kind, namespace, reason), "make them readable", service.Field("name"))
+			o.note(diag.Unreadable, service,
+				fmt.Sprintf("%s objects in namespace %s cannot be read: %s", kind, namespace, reason),
+				"make them readable", service.Field("name"))
 			return true
 		}
 	}

@@ -89,12 +89,16 @@ func (o *observer) noteHidden(target *settings.Target) {
 	case workload.Unseen:
 		return
 	case target.Unreadable != "":
-		o.note(diag.Unreadable, service, fmt.Sprintf("the ConfigMaps that %s takes variables from cannot be read: %s", workload.Ref, target.Unreadable), "make them readable", service.Field("name"))
+		o.note(diag.Unreadable, service,
+			fmt.Sprintf("the ConfigMaps that %s takes variables from cannot be read: %s", workload.Ref, target.Unreadable),
+			"make them readable", service.Field("name"))
 	case target.ConfigMap != nil && !target.References():
-		o.note(diag.NotDelivered, service, fmt.Sprintf("%s does not reference %s, so its settings are not known to reach it", workload.Ref, target.ConfigMap.Ref),
+		o.note(diag.NotDelivered, service,
+			fmt.Sprintf("%s does not reference %s, so its settings are not known to reach it", workload.Ref, target.ConfigMap.Ref),
 			fmt.Sprintf("add envFrom: [{configMapRef: {name: %s}}] to container %s", target.ConfigMap.Name, target.Container), workload.Field("spec.template.spec.containers"))
 	case o.options.AsFound && o.result.Mode() == v1alpha1.ModeEnforce && target.LacksLimits():
-		o.note(diag.NotDelivered, service, fmt.Sprintf("%s has not been given its variables, so the application's own defaults are in force", workload.Ref),
+		o.note(diag.NotDelivered, service,
+			fmt.Sprintf("%s has not been given its variables, so the application's own defaults are in force", workload.Ref),
 			"let the operator deliver them; the budget's Injected condition says what it waits for", service.Field("name"))
 	}
 	for i := range target.Settings {
@@ -102,19 +106,28 @@ func (o *observer) noteHidden(target *settings.Target) {
 		present := &setting.Present
 		switch {
 		case present.Hidden == settings.HiddenWithoutConsent:
-			o.note(diag.NoConsent, service, present.Where+" is not named like a limit, so its value is read only with the workload's consent", o.consentFix(workload.String()), workload.Field("metadata.annotations"))
+			o.note(diag.NoConsent, service,
+				present.Where+" is not named like a limit, so its value is read only with the workload's consent",
+				o.consentFix(workload.String()), workload.Field("metadata.annotations"))
 		case present.Hidden != "":
-			o.note(diag.Hidden, service, fmt.Sprintf("%s comes from %s, so its value is not known", present.Where, present.Hidden), "move the value into the manifest or a ConfigMap, or leave it to the budget", present.At)
+			o.note(diag.Hidden, service,
+				fmt.Sprintf("%s comes from %s, so its value is not known", present.Where, present.Hidden),
+				"move the value into the manifest or a ConfigMap, or leave it to the budget", present.At)
 		case setting.State == settings.Foreign && !setting.Legible():
-			o.note(diag.Malformed, service, present.Where+" has a value that cannot be read as a limit in its unit", "correct the value or the unit", present.At)
+			o.note(diag.Malformed, service,
+				present.Where+" has a value that cannot be read as a limit in its unit",
+				"correct the value or the unit", present.At)
 		case setting.State == settings.Refused && o.result.Mode() == v1alpha1.ModeEnforce:
-			o.note(diag.NoConsent, service, fmt.Sprintf("%s is not written to %s, which has not agreed to variables outside TB_*, so the application's own default is in force", setting.Name, workload.Ref),
+			o.note(diag.NoConsent, service,
+				fmt.Sprintf("%s is not written to %s, which has not agreed to variables outside TB_*, so the application's own default is in force", setting.Name, workload.Ref),
 				o.consentFix(workload.String()), workload.Field("metadata.annotations"))
 		case setting.State == settings.Unreached && setting.Native && target.References():
-			o.note(diag.NotDelivered, service, fmt.Sprintf("%s does not get %s from %s, so the application's own default is in force", workload.Ref, setting.Name, target.ConfigMap.Ref),
+			o.note(diag.NotDelivered, service,
+				fmt.Sprintf("%s does not get %s from %s, so the application's own default is in force", workload.Ref, setting.Name, target.ConfigMap.Ref),
 				"take the whole ConfigMap by envFrom with no prefix, or set the variable in the manifest", workload.Field("spec.template.spec.containers"))
 		case setting.State == settings.MayShadowSecret:
-			o.note(diag.Hidden, service, fmt.Sprintf("%s takes variables from a Secret that may set %s, whose other settings would be lost if the budget wrote it", workload.Ref, setting.Name),
+			o.note(diag.Hidden, service,
+				fmt.Sprintf("%s takes variables from a Secret that may set %s, whose other settings would be lost if the budget wrote it", workload.Ref, setting.Name),
 				fmt.Sprintf("if no Secret sets it, annotate the workload with %s: %s; otherwise add this there: %s", v1alpha1.NotInSecretsAnnotation, setting.Name, setting.Value), workload.Field("metadata.annotations"))
 		case present.MayBeSetBy != "" && setting.NeedsConsent():
 			o.note(diag.Hidden, service, fmt.Sprintf("%s takes variables from %s that may set %s", workload.Ref, present.MayBeSetBy, setting.Name),

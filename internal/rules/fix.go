@@ -81,8 +81,23 @@ func (s *Subject) setAttempts(call *chain.Call, layer *chain.Layer, attempts cha
 	}
 	if !layer.Proxy && call.Declared.Attempts > attempts {
 		fix = append(fix, s.setOnCall(call, "retry.maxAttempts", "the attempts", attempts)...)
+		if mayOutgrowCallers(call.From) {
+			return fix.ByHand()
+		}
 	}
 	return fix
+}
+
+// mayOutgrowCallers reports whether a limit on a service lies in its margin. Calls that
+// are cut from an overrun to a thin margin move the deadline there.
+func mayOutgrowCallers(service *chain.Service) bool {
+	inMargin := func(hop chain.Hop) bool {
+		window := hop.Narrowest().Window().Value
+		return service.Deadline < window && window < service.Timeout
+	}
+	return slices.ContainsFunc(service.Callers, func(call *chain.Call) bool {
+		return call.From != nil && inMargin(call.App) || slices.ContainsFunc(call.Proxies, inMargin)
+	})
 }
 
 // limitSends makes every layer of a hop send at most so often.

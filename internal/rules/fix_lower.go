@@ -10,11 +10,14 @@ import (
 // lowerTimeout gives a service a timeout of at most limit, if its own calls still fit.
 func (s *Subject) lowerTimeout(service *chain.Service, limit chain.Millis) diag.Fix {
 	least := s.Margin.Leaving(max(roomNeeded(service, applications), service.P99+1))
-	wholeSeconds := false
-	for _, call := range service.Callers {
-		if deadline := call.Deadline(); !deadline.Source.InSpec() { // It does not follow the timeout.
+	for _, deadline := range service.Deadlines {
+		if !deadline.Source.InSpec() { // It does not follow the timeout.
 			least = max(least, deadline.Value+1)
 		}
+	}
+	wholeSeconds := false
+	for _, call := range service.Callers {
+		least = max(least, call.CalleeDeadline.Value+1)
 		if call.Inherits() {
 			least = max(least, call.ConnectTimeout()+1)
 			wholeSeconds = wholeSeconds || call.RoundsLimits()
@@ -28,7 +31,8 @@ func (s *Subject) lowerTimeout(service *chain.Service, limit chain.Millis) diag.
 		return nil
 	}
 	for _, call := range service.Callers {
-		if call.Inverted() && !s.fitsWith(call.From, service, timeout) {
+		inverted := call.Inverted() || call.From != nil && call.Wait != chain.NoWait && call.Declared.PerTry.Value >= call.From.Timeout
+		if inverted && !s.fitsWith(call.From, service, timeout) {
 			return nil
 		}
 	}

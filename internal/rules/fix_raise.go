@@ -28,7 +28,7 @@ func (s *Subject) raiseTimeout(service *chain.Service, room chain.Millis) diag.F
 
 // raiseTimeoutTo gives a service a longer timeout.
 func (s *Subject) raiseTimeoutTo(service *chain.Service, timeout chain.Millis) diag.Fix {
-	return s.raising(func(r *raise) { r.timeout(service, timeout, service.Need, true) })
+	return s.raising(func(r *raise) { r.timeout(service, timeout, timeout-1, true) })
 }
 
 // raiseLimits raises each limit of a hop that is at or below a deadline.
@@ -111,6 +111,7 @@ func (r *raise) room(service *chain.Service, room chain.Millis, write bool) {
 	}
 }
 
+// timeout raises a service's timeout, and with it the calls that take theirs from it.
 func (r *raise) timeout(service *chain.Service, timeout, need chain.Millis, write bool) {
 	if slices.ContainsFunc(service.Callers, func(call *chain.Call) bool { return call.Inherits() && call.RoundsLimits() }) {
 		timeout = timeout.CeilSeconds()
@@ -153,6 +154,7 @@ func (r *raise) outwait(service *chain.Service, deadline, timeout chain.Millis) 
 	}
 }
 
+// limits raises those of a hop that do not outlast a deadline.
 func (r *raise) limits(call *chain.Call, hop chain.Hop, deadline, to chain.Millis) {
 	if len(hop) == 0 || hop.Narrowest().Window().OrMax() > deadline {
 		return

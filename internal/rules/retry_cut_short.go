@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
-	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
 var retryCutShort = Rule{
@@ -57,7 +56,8 @@ type enclosure struct {
 
 func (s *Subject) retriesCutShort(call *chain.Call, hop chain.Hop, outer enclosure, inner chain.Millis) (Finding, bool) {
 	var message string
-	var fix diag.Fix
+	var cut chain.Hop
+	fewest := chain.Count(chain.Max) // One for all layers, since they may share a field.
 	for _, layer := range hop {
 		around, full := outer, layer.FullTime(inner)
 		if layer.LetsAttemptsEnd {
@@ -75,11 +75,12 @@ func (s *Subject) retriesCutShort(call *chain.Call, hop chain.Hop, outer enclosu
 			fewer.Attempts = chain.Count(attempts)
 			return fewer.FullTime(inner) <= around.limit.Value
 		})
-		fix = append(fix, s.setAttempts(call, layer, chain.Count(max(fitting, 1)))...)
+		cut = append(cut, layer)
+		fewest = min(fewest, chain.Count(max(fitting, 1)))
 		if message == "" {
 			message = fmt.Sprintf("%s makes %s%s of %s each to %s, which can take %s, but %s is %s, so a late attempt is abandoned while %s works on it",
 				who(layer, call), howOften(layer), aside(layer.AttemptsSource), layer.PerTry.Value, call.Callee(), full, around.name, cite(around.limit), call.To.Name)
 		}
 	}
-	return found(call.To, message, fix), message != ""
+	return found(call.To, message, s.limitSends(call, cut, fewest)), message != ""
 }

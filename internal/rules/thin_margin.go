@@ -2,7 +2,9 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
 
@@ -31,7 +33,8 @@ func checkThinMargin(s *Subject) (findings []Finding) {
 		message := fmt.Sprintf("%s needs up to %s of its %s, which leaves %s for the answer to travel, and the margin is %s",
 			service.Name, service.Need, cite(allowance), allowance.Value-service.Need, allowance.Value-room)
 		fixes := []diag.Fix{s.raiseTimeout(service, 0)}
-		if !service.Derived { // A derived timeout would shrink along with the calls.
+		// A derived timeout would shrink along with the calls, and an inverted call would keep its share.
+		if !service.Derived && !slices.ContainsFunc(service.Calls, (*chain.Call).Inverted) {
 			fixes = append(fixes, s.makeRoom(service)...)
 		}
 		findings = append(findings, found(service, message, fixes...).orElse(service.Field("name"), "cut the work or the calls of %s", service.Name))
