@@ -31,12 +31,19 @@ func (s *Subject) lowerTimeout(service *chain.Service, limit chain.Millis) diag.
 		return nil
 	}
 	for _, call := range service.Callers {
-		inverted := call.Inverted() || call.From != nil && call.Wait != chain.NoWait && call.Declared.PerTry.Value >= call.From.Timeout
-		if inverted && !s.fitsWith(call.From, service, timeout) {
+		if call.From != nil && s.mayStopFitting(call) && !s.fitsWith(call.From, service, timeout) {
 			return nil
 		}
 	}
 	return s.setTimeout(service, timeout)
+}
+
+// mayStopFitting reports whether a shorter call can make its caller overrun: an inverted call begins
+// to count, or the caller's deadline shrinks with the plan while someone else's values stay.
+func (s *Subject) mayStopFitting(call *chain.Call) bool {
+	caller := call.From
+	return call.Inverted() || call.Wait != chain.NoWait && call.Declared.PerTry.Value >= caller.Timeout ||
+		caller.Deadline > s.roomOf(caller) && s.hasForeignValues()
 }
 
 // fitsWith reports whether a caller's calls fit once its inverted calls to a callee take a shorter timeout, and so count.
@@ -88,7 +95,8 @@ func (s *Subject) lowerDeadline(call *chain.Call, to chain.Millis) (fix diag.Fix
 	if call.RoundsLimits() {
 		declared = declared.FloorSeconds()
 	}
-	if to < max(roomNeeded(call.To, applications), call.To.P99+1) || declared <= call.To.Deadline {
+	staysLater := slices.ContainsFunc(call.To.Deadlines, func(deadline chain.Limit) bool { return deadline.Value > to && deadline.Source.InSpec() })
+	if staysLater || declared <= call.To.Deadline || to < max(roomNeeded(call.To, applications), call.To.P99+1) {
 		return fix.ByHand()
 	}
 	return fix
