@@ -130,7 +130,7 @@ func TestFixesOfRoutes(t *testing.T) {
 	total := map[string]int{}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(meshes)), slices.Sorted(maps.Keys(gateways))) {
 		t.Run(name, func(t *testing.T) {
-			counts := tryRandom(t, 100, func(g generator, spec *v1alpha1.Spec) (objects string) {
+			counts := tryRandom(t, 150, func(g generator, spec *v1alpha1.Spec) (objects string) {
 				if gateway := gateways[name]; gateway != nil {
 					return gateway(g, string(spec.Chain[0].Name))
 				}

@@ -54,7 +54,7 @@ func (s *Subject) fitsWith(caller, callee *chain.Service, timeout chain.Millis) 
 		}
 		app := cloneHop(applications(call))
 		for _, layer := range app {
-			if layer.PerTry.Source.InSpec() || call.Inverted() {
+			if layer.PerTry.Source.InSpec() || layer.PerTry.Value >= caller.Allowance().Value {
 				layer.PerTry.Value = min(layer.PerTry.Value, timeout)
 			}
 		}
