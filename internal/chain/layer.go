@@ -26,8 +26,8 @@ type Layer struct {
 	// BudgetPercent bounds retries as a share of requests; 0 means no bound.
 	BudgetPercent float64
 	BudgetSource  Source
-	// Blind429 is set for a proxy that retries a 429 without waiting as it is told.
-	Blind429 *Condition
+	// IgnoresRetryAfter is set for a proxy that retries a 429 without waiting as it is told.
+	IgnoresRetryAfter *Condition
 }
 
 // Condition is one reason to retry: where it is written, and how to take it out.

@@ -2,8 +2,8 @@ package chain
 
 import "slices"
 
-// maxCalls is the schema's bound on the calls of one service.
-const maxCalls = 32
+// usualCalls is how many calls of one service are summed without an allocation.
+const usualCalls = 32
 
 // measure computes each service's need and amplification from the layers in
 // force, in time linear in services plus calls, however many paths there are.
@@ -61,13 +61,13 @@ func SpanOf(hops []Hop) Millis {
 
 // NeedWith returns the time that the service needs if each call takes what load says.
 func (s *Service) NeedWith(load func(*Call) Load) Millis {
-	var groups [maxCalls]Millis
+	groups := append(make([]Millis, 0, usualCalls), make([]Millis, len(s.Calls))...)
 	for _, call := range s.Calls {
 		group, taken := call.share(load(call))
 		groups[group] = max(groups[group], taken)
 	}
 	need := s.Work
-	for _, span := range groups[:len(s.Calls)] {
+	for _, span := range groups {
 		need = need.Plus(span)
 	}
 	return need

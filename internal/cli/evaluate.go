@@ -65,7 +65,7 @@ func evaluateAll[T any](command *cobra.Command, in *input, options evaluate.Opti
 	defer stop()
 
 	workers := runtime.GOMAXPROCS(0)
-	if in.Lookup.Live() { // They wait for ConfigMaps.
+	if in.Live() { // They wait for ConfigMaps.
 		workers = max(workers, 16)
 	}
 	one := func(budget manifest.Budget) T {

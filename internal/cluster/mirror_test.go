@@ -45,8 +45,8 @@ func event(version string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{ObjectMeta: metadata(version)}
 }
 
-func response(version, value string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: metadata(version), Data: map[string]string{"key": value}}
+func version5(value string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metadata("5"), Data: map[string]string{"key": value}}
 }
 
 func TestResponsesEventsAndListsInAnyOrder(t *testing.T) {
@@ -54,24 +54,24 @@ func TestResponsesEventsAndListsInAnyOrder(t *testing.T) {
 		steps func(*Mirror, *source)
 		want  string
 	}{
-		"a response is there at once": {func(m *Mirror, _ *source) { m.Observe(limits.Kind, response("5", "")) }, "5"},
+		"a response is there at once": {func(m *Mirror, _ *source) { m.Observe(limits.Kind, version5("")) }, "5"},
 		"a response after the deletion leaves no ghost": {func(m *Mirror, s *source) {
 			s.applyEvent(event("5"), false)
 			s.applyEvent(event("6"), true)
-			m.Observe(limits.Kind, response("5", ""))
+			m.Observe(limits.Kind, version5(""))
 		}, ""},
 		"older events do not undo a response": {func(m *Mirror, s *source) {
-			m.Observe(limits.Kind, response("5", ""))
+			m.Observe(limits.Kind, version5(""))
 			s.applyEvent(event("3"), false)
 			s.applyEvent(event("4"), true)
 		}, "5"},
 		"a list does not undo a response that overtook it": {func(m *Mirror, s *source) {
 			s.beginList()
-			m.Observe(limits.Kind, response("5", ""))
+			m.Observe(limits.Kind, version5(""))
 			s.listSucceeded(nil, "4")
 		}, "5"},
 		"a list after a restore turns versions back": {func(m *Mirror, s *source) {
-			m.Observe(limits.Kind, response("5", ""))
+			m.Observe(limits.Kind, version5(""))
 			s.beginList()
 			s.listSucceeded([]objects.Object{convert(s.Type, event("3"))}, "4")
 		}, "3"},
@@ -86,8 +86,8 @@ func TestResponsesEventsAndListsInAnyOrder(t *testing.T) {
 
 func TestAListReplacesOtherContentOfTheSameVersion(t *testing.T) {
 	m, s := newMirror(t, nil)
-	m.Observe(limits.Kind, response("5", "lost"))
-	s.listSucceeded([]objects.Object{convert(s.Type, response("5", "restored"))}, "6")
+	m.Observe(limits.Kind, version5("lost"))
+	s.listSucceeded([]objects.Object{convert(s.Type, version5("restored"))}, "6")
 	if got := objects.Get[*objects.ConfigMap](m.Lookup(t.Context()), limits.Kind, limits.Namespace, limits.Name).Data.Get("key"); got != "restored" {
 		t.Errorf("got %q", got)
 	}

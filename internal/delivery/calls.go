@@ -112,7 +112,7 @@ func (s *callSet) deadline(target *settings.Target) rollout.Limit {
 	if limit.Next == rollout.Unset && !limit.Coming {
 		return limit
 	}
-	limit.Awaited = limit.Now == rollout.Unset && target.Runner.Progress.Ready > 0
+	limit.Awaited = limit.Now == rollout.Unset && target.PodOwner.Progress.Ready > 0
 	if slices.ContainsFunc(s.timingsOf(target).ready, func(t settings.Timing) bool { return t.Deadline == rollout.Unset }) {
 		limit.Running = append(limit.Running, rollout.Unset)
 	}

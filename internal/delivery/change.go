@@ -52,7 +52,7 @@ func (c *Change) restarts() bool {
 
 // restartsReadyPods reports whether the write takes one of the places for rollouts.
 func (w WorkloadWrite) restartsReadyPods() bool {
-	return w.Edit.Restarts() && w.Targets[0].Runner.Progress.Ready > 0
+	return w.Edit.Restarts() && w.Targets[0].PodOwner.Progress.Ready > 0
 }
 
 // after returns the cluster as the change would leave it.

@@ -200,7 +200,7 @@ func (p *planner) needs(actions []rollout.Action) *Plan {
 	for _, action := range actions {
 		if action.Verb == rollout.ListPods {
 			for _, holder := range action.Holders {
-				needs.NeedsPods = append(needs.NeedsPods, p.calls.holders[holder].target.Runner)
+				needs.NeedsPods = append(needs.NeedsPods, p.calls.holders[holder].target.PodOwner)
 			}
 		}
 	}

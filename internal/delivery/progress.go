@@ -23,19 +23,19 @@ func (p *planner) followRollouts() (needed []*objects.Workload) {
 		return nil
 	}
 	for _, targets := range writtenTargets(p.Result) {
-		runner := targets[0].Runner
-		if runner.Progress.Done() {
+		podOwner := targets[0].PodOwner
+		if podOwner.Progress.Done() {
 			continue
 		}
-		pods, listed := p.Pods[runner.Ref]
-		mayCrash := len(p.plan.Holds) == 0 && runner.Progress.Observed && runner.Progress.Updated > 0
+		pods, listed := p.Pods[podOwner.Ref]
+		mayCrash := len(p.plan.Holds) == 0 && podOwner.Progress.Observed && podOwner.Progress.Updated > 0
 		if mayCrash && !listed {
-			needed = append(needed, runner)
+			needed = append(needed, podOwner)
 		}
-		hold := rolloutState(runner, pods.Trouble)
-		hold.Message = runner.Ref.String() + " " + hold.Message
+		hold := rolloutState(podOwner, pods.Trouble)
+		hold.Message = podOwner.String() + " " + hold.Message
 		if mayCrash {
-			hold.RetryAfter = p.slowingPoll(lastChange(runner))
+			hold.RetryAfter = p.slowingPoll(lastChange(podOwner))
 		}
 		p.plan.Holds = append(p.plan.Holds, hold)
 	}
@@ -69,15 +69,15 @@ func (p *planner) comparePods() (needed []*objects.Workload) {
 		position = len(p.plan.Holds)
 	}
 	for _, targets := range writtenTargets(p.Result) {
-		runner := targets[0].Runner
-		pods, listed := p.Pods[runner.Ref]
-		if !listed && runner.Progress.Existing > 0 && runner.Progress.Uniform() {
-			needed = append(needed, runner)
+		podOwner := targets[0].PodOwner
+		pods, listed := p.Pods[podOwner.Ref]
+		if !listed && podOwner.Progress.Existing > 0 && podOwner.Progress.Uniform() {
+			needed = append(needed, podOwner)
 		}
 		for _, target := range targets {
 			if changed := asInPods(target, pods); changed != nil {
 				hold := holdf(PodsDiffer, "%s has the values, but something gives its pods others, such as an admission policy", target.Workload.Ref)
-				p.plan.Holds = slices.Insert(p.plan.Holds, position, hold.retryAfter(p.slowingPoll(lastChange(runner))))
+				p.plan.Holds = slices.Insert(p.plan.Holds, position, hold.retryAfter(p.slowingPoll(lastChange(podOwner))))
 				p.plan.AsInPods = append(p.plan.AsInPods, changed)
 				break
 			}
@@ -88,7 +88,7 @@ func (p *planner) comparePods() (needed []*objects.Workload) {
 
 // asInPods returns the workload with the values of its pods, if they are of the current template and differ from it.
 func asInPods(target *settings.Target, pods objects.PodList) *objects.Workload {
-	if !target.Runner.Progress.Uniform() {
+	if !target.PodOwner.Progress.Uniform() {
 		return nil
 	}
 	for _, group := range pods.Groups {

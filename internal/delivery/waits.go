@@ -53,15 +53,15 @@ func (p *planner) wordWait(change *Change, action rollout.Action, awaited holder
 	case wait.For.Change != nil && (wait.Obstacle == rollout.Template || !wait.For.Rolling):
 		return holdf(WaitingForNeighbour, "%s waits for %s, %s. That one has yet to be written", waiter, ref, cause).passing()
 	}
-	runner := awaited.target.Runner
-	if pods := p.Pods[runner.Ref]; asInPods(awaited.target, pods) != nil {
+	podOwner := awaited.target.PodOwner
+	if pods := p.Pods[podOwner.Ref]; asInPods(awaited.target, pods) != nil {
 		return holdf(PodsDiffer, "%s is held for %s, %s. Something gives those pods other values than their template has", waiter, ref, cause)
 	}
-	isEnding := slices.ContainsFunc(p.Pods[runner.Ref].Groups, func(group objects.PodGroup) bool { return group.Terminating })
-	if !awaited.target.Writable() && runner.Progress.Done() && !isEnding {
+	isEnding := slices.ContainsFunc(p.Pods[podOwner.Ref].Groups, func(group objects.PodGroup) bool { return group.Terminating })
+	if !awaited.target.Writable() && podOwner.Progress.Done() && !isEnding {
 		return holdf(HeldForNeighbour, "%s is held for %s, %s. This budget does not restart that one, so run kubectl rollout restart on it", waiter, ref, cause)
 	}
-	state := rolloutState(runner, p.Pods[runner.Ref].Trouble)
+	state := rolloutState(podOwner, p.Pods[podOwner.Ref].Trouble)
 	hold := holdf(state.Reason, "%s waits for %s, %s. That one %s", waiter, ref, cause, state.Message)
 	if state.Passing {
 		hold.Reason, hold.Passing = WaitingForNeighbour, true

@@ -33,7 +33,7 @@ func (s *callSet) timingsOf(target *settings.Target) *timings {
 		t.next = target.Starting(change.after(s.facts.Lookup))
 	}
 	t.running = append(t.running, t.starting)
-	for _, group := range s.facts.Pods[target.Runner.Ref].Groups {
+	for _, group := range s.facts.Pods[target.PodOwner.Ref].Groups {
 		timings := target.Running(&group.Pod, group.Oldest)
 		t.running = append(t.running, timings...)
 		if group.Ready {
@@ -50,8 +50,8 @@ func (s *callSet) workload(target *settings.Target) *rollout.Holder {
 	if known := s.workloads[ref]; known != nil {
 		return known
 	}
-	workload := &rollout.Holder{Pods: podKnowledge(target.Runner, s.facts.Pods)}
-	workload.Rolling = workload.Pods != rollout.NoPods && !target.Runner.Progress.Uniform()
+	workload := &rollout.Holder{Pods: podKnowledge(target.PodOwner, s.facts.Pods)}
+	workload.Rolling = workload.Pods != rollout.NoPods && !target.PodOwner.Progress.Uniform()
 	if change := s.changes[ref]; change != nil {
 		workload.Change = &change.Change
 	}

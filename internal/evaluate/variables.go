@@ -86,7 +86,7 @@ func configMaps(site settings.Site, hosts []settings.WorkloadContainer) (targets
 func (o *observer) noteHidden(target *settings.Target) {
 	service, workload := target.Service, target.Workload
 	switch {
-	case workload.Unseen:
+	case workload.IsPlaceholder:
 		return
 	case target.Unreadable != "":
 		o.note(diag.Unreadable, service,

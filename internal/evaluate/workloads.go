@@ -81,7 +81,7 @@ func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []se
 // standIn is an empty workload, for files that hold none: what would be written
 // can still be shown, and compared with what other budgets want.
 func standIn(ref objects.Ref, reference v1alpha1.WorkloadReference) settings.WorkloadContainer {
-	workload := &objects.Workload{Meta: objects.Meta{Ref: ref}, Unseen: true}
+	workload := &objects.Workload{Meta: objects.Meta{Ref: ref}, IsPlaceholder: true}
 	workload.Pod.Containers = []objects.Container{{Name: string(reference.Container)}}
 	return settings.WorkloadContainer{Workload: workload, Container: &workload.Pod.Containers[0]}
 }

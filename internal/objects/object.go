@@ -23,8 +23,8 @@ type Object interface {
 
 // Repeatable is an Object of which thousands may say the same under one key.
 type Repeatable interface {
-	// Gist returns what the object says about a key.
-	Gist(key string) string
+	// DedupKey returns what the object says about a key.
+	DedupKey(key string) string
 }
 
 // Ref identifies an object.

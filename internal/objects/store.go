@@ -113,9 +113,9 @@ func withoutRepeats(found []Object, key string) []Object {
 		if !ok {
 			return false
 		}
-		gist := repeatable.Gist(key)
-		repeat := seen[gist]
-		seen[gist] = true
+		dedupKey := repeatable.DedupKey(key)
+		repeat := seen[dedupKey]
+		seen[dedupKey] = true
 		return repeat
 	})
 }

@@ -13,7 +13,7 @@ type vote struct {
 
 func (*vote) Keys() []string { return []string{"ballot"} }
 
-func (v *vote) Gist(string) string { return v.choice }
+func (v *vote) DedupKey(string) string { return v.choice }
 
 func TestFindFollowsEveryChangeAndLeavesOutRepeats(t *testing.T) {
 	store := NewStore()

@@ -27,8 +27,8 @@ type Workload struct {
 	// RecordAppliers applied the delivery record along with the workload, as a
 	// restore from an export does, and Git does not.
 	RecordAppliers []Applier
-	// Unseen is true for a stand-in for a workload that files name but do not hold.
-	Unseen bool
+	// IsPlaceholder is true for a stand-in for a workload that files name but do not hold.
+	IsPlaceholder bool
 }
 
 // PodList is what matters of a workload's pods during a rollout.
@@ -54,9 +54,9 @@ type Pod struct {
 	Labels      Pairs
 	Annotations Pairs
 	Containers  []Container
-	// Sidecars names the init containers, which is where mesh proxies may run.
-	Sidecars    []string
-	HostNetwork bool
+	// InitContainers names the init containers, which is where mesh proxies may run.
+	InitContainers []string
+	HostNetwork    bool
 	// Mounted names the ConfigMaps that are volumes.
 	Mounted []string
 	// InitReads names the ConfigMaps that init containers take variables from.
@@ -107,7 +107,7 @@ func NewPod(meta *metav1.ObjectMeta, spec *corev1.PodSpec) Pod {
 	}
 	for i := range spec.InitContainers {
 		container := newContainer(&spec.InitContainers[i])
-		pod.Sidecars = append(pod.Sidecars, container.Name)
+		pod.InitContainers = append(pod.InitContainers, container.Name)
 		pod.InitReads = append(pod.InitReads, container.configMaps()...)
 	}
 	for i := range spec.Volumes {

@@ -78,9 +78,9 @@ func Referencing(lookup Lookup, namespace, configMap string) (workloads []*Workl
 
 func templateKey(namespace, deployment string) string { return namespace + " borrows " + deployment }
 
-// Runner returns the workload whose pods run this one's template: itself, or a
+// PodOwner returns the workload whose pods run this one's template: itself, or a
 // Rollout that borrows it, completed with the template and its record.
-func (w *Workload) Runner(lookup Lookup) *Workload {
+func (w *Workload) PodOwner(lookup Lookup) *Workload {
 	if w.Kind != KindDeployment {
 		return w
 	}
@@ -88,10 +88,10 @@ func (w *Workload) Runner(lookup Lookup) *Workload {
 	if len(rollouts) == 0 {
 		return w
 	}
-	runner := *rollouts[0]
-	runner.Pod, runner.Annotations, runner.Selector = w.Pod, w.Annotations, cmp.Or(runner.Selector, w.Selector)
-	if runner.Generation != w.Generation {
-		runner.Progress.Observed = false
+	podOwner := *rollouts[0]
+	podOwner.Pod, podOwner.Annotations, podOwner.Selector = w.Pod, w.Annotations, cmp.Or(podOwner.Selector, w.Selector)
+	if podOwner.Generation != w.Generation {
+		podOwner.Progress.Observed = false
 	}
-	return &runner
+	return &podOwner
 }

@@ -70,17 +70,17 @@ func (c *Claim) Keys() []string {
 	return keys
 }
 
-// Gist implements objects.Repeatable, since many budgets may name one shared workload.
-func (c *Claim) Gist(key string) string {
+// DedupKey implements objects.Repeatable, since many budgets may name one shared workload.
+func (c *Claim) DedupKey(key string) string {
 	wanted := c.wanted(key)
 	if len(wanted) == 0 { // Every budget that touches an object counts.
 		return c.ID()
 	}
-	gist := []string{c.Namespace}
+	dedupKey := []string{c.Namespace}
 	for _, want := range wanted {
-		gist = append(gist, want.container, want.value)
+		dedupKey = append(dedupKey, want.container, want.value)
 	}
-	return strings.Join(gist, "\x00")
+	return strings.Join(dedupKey, "\x00")
 }
 
 func (c *Claim) wanted(key string) []want {

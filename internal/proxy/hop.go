@@ -21,7 +21,7 @@ func behaviourOf(l *chain.Layer) behaviour {
 	return behaviour{
 		name: l.Name, conditions: l.RetryOn.String(),
 		perTry: l.PerTry.Value, overall: l.Overall.Value, attempts: l.Attempts, backoff: l.Backoff, budgetPercent: l.BudgetPercent,
-		repeats: l.Repeats(), retriesTimeouts: l.RetryOn.Has(chain.AfterTimeout), blind429: l.Blind429 != nil,
+		repeats: l.Repeats(), retriesTimeouts: l.RetryOn.Has(chain.AfterTimeout), blind429: l.IgnoresRetryAfter != nil,
 		perTryFrom: l.PerTry.Source.Evidence, overallFrom: l.Overall.Source.Evidence, attemptsFrom: l.AttemptsSource.Evidence,
 	}
 }
@@ -42,8 +42,8 @@ func newHop(layers []*chain.Layer) (hop chain.Hop) {
 		kept.PerTry.Source.Change = both(kept.PerTry.Source.Change, layer.PerTry.Source.Change)
 		kept.Overall.Source.Change = both(kept.Overall.Source.Change, layer.Overall.Source.Change)
 		kept.AttemptsSource.Change = both(kept.AttemptsSource.Change, layer.AttemptsSource.Change)
-		if kept.Blind429 != nil {
-			kept.Blind429.Remove = append(kept.Blind429.Remove, layer.Blind429.Remove...)
+		if kept.IgnoresRetryAfter != nil {
+			kept.IgnoresRetryAfter.Remove = append(kept.IgnoresRetryAfter.Remove, layer.IgnoresRetryAfter.Remove...)
 		}
 	}
 	return hop

@@ -142,7 +142,7 @@ func describeLayer(text *strings.Builder, layer *chain.Layer) {
 	if layer.BudgetPercent > 0 {
 		fmt.Fprintf(text, "   budget %v%% (%s)\n", layer.BudgetPercent, layer.BudgetSource)
 	}
-	if layer.Blind429 != nil {
-		fmt.Fprintf(text, "   retries 429 => %s\n", layer.Blind429.Remove)
+	if layer.IgnoresRetryAfter != nil {
+		fmt.Fprintf(text, "   retries 429 => %s\n", layer.IgnoresRetryAfter.Remove)
 	}
 }

@@ -17,7 +17,7 @@ func writeJSON[T any](out *bufio.Writer, document T) {
 	encoder := json.NewEncoder(safeInLogs{out})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(document) // Only the writing can fail, and Flush reports that.
+	_ = encoder.Encode(document) //nolint:errchkjson // Only the writing can fail, and Flush reports that.
 }
 
 // safeInLogs escapes what the JSON encoder leaves, and a terminal or a CI runner

@@ -53,7 +53,7 @@ func Destinations(result *evaluate.Result) (all []Destination) {
 		for _, target := range service.Targets {
 			switch {
 			case target.Inject != v1alpha1.InjectEnv:
-			case target.Workload.Unseen:
+			case target.Workload.IsPlaceholder:
 				all = append(all, planned(service, target.Workload.String()+", which is not in the input"))
 			default:
 				add(target.Workload.String()+", container "+target.Container, target.Settings)

@@ -26,9 +26,9 @@ func checkRetryAfterIgnored(s *Subject) []Finding {
 	for call := range s.Calls {
 		for _, hop := range call.Proxies {
 			for _, layer := range hop {
-				if layer.Blind429 != nil && layer.Attempts > 1 {
-					message := fmt.Sprintf("%s retries a 429 from %s (%s) without waiting as Retry-After says", layer.Name, call.To.Name, layer.Blind429.Source)
-					notes = append(notes, diag.Note{Service: call.To.Name, Message: message, Fix: layer.Blind429.Remove})
+				if layer.IgnoresRetryAfter != nil && layer.Attempts > 1 {
+					message := fmt.Sprintf("%s retries a 429 from %s (%s) without waiting as Retry-After says", layer.Name, call.To.Name, layer.IgnoresRetryAfter.Source)
+					notes = append(notes, diag.Note{Service: call.To.Name, Message: message, Fix: layer.IgnoresRetryAfter.Remove})
 				}
 			}
 		}

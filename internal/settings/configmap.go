@@ -86,7 +86,7 @@ func (s Site) InspectConfigMap(namespace string, hosts []WorkloadContainer) *Con
 	present := record.Delivery(t.Budget, "").Revision
 	t.allCurrent = !slices.ContainsFunc(objects.Referencing(s.Lookup, t.Namespace, t.Name), func(w *objects.Workload) bool {
 		checksum, hasChecksum := ReadChecksums(&w.Pod)[t.Name]
-		return !hasChecksum || checksum.Revision < present || !w.Runner(s.Lookup).Progress.Uniform()
+		return !hasChecksum || checksum.Revision < present || !w.PodOwner(s.Lookup).Progress.Uniform()
 	})
 	t.revision = t.Edit(time.Time{}).Record.Delivery(t.Budget, "").Revision
 	return t

@@ -38,7 +38,7 @@ func (h WorkloadContainer) environment(lookup objects.Lookup) podenv.Env {
 func (s Site) Inspect(host WorkloadContainer, inject v1alpha1.Inject, configMap *ConfigMapTarget) *Target {
 	workload, container := host.Workload, host.Container
 	t := &Target{
-		Service: s.Service, Workload: workload, Runner: workload.Runner(s.Lookup), Container: container.Name, Inject: inject, ConfigMap: configMap,
+		Service: s.Service, Workload: workload, PodOwner: workload.PodOwner(s.Lookup), Container: container.Name, Inject: inject, ConfigMap: configMap,
 		Budget: ownership.BudgetID(s.Budget.Namespace, s.Budget.Name), namespace: s.Budget.Namespace,
 		env:    host.environment(s.Lookup),
 		record: ownership.ReadRecord(&workload.Meta),

@@ -14,9 +14,9 @@ import (
 // Target is a container that runs a service.
 type Target struct {
 	Service *chain.Service
-	// Workload has the pod template, and Runner the pods. They differ where an Argo Rollout borrows a template.
-	Workload, Runner *objects.Workload
-	Container        string
+	// Workload has the pod template, and PodOwner the pods. They differ where an Argo Rollout borrows a template.
+	Workload, PodOwner *objects.Workload
+	Container          string
 	// Inject is None for a workload that is only read.
 	Inject v1alpha1.Inject
 	// ConfigMap is what delivers the settings, with inject: ConfigMap.

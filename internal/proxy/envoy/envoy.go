@@ -96,7 +96,7 @@ func Layer(c *reader.Context, name string, overall chain.Limit, retry Retry, grp
 	base := cmp.Or(retry.Base, baseBackoff)
 	layer.Backoff = chain.Backoff{Initial: base, Max: cmp.Or(retry.Max, base.Times(backoffGrowth)), Cumulative: true}
 	if slices.Contains(retry.Codes, http.StatusTooManyRequests) {
-		layer.Blind429 = reader.Condition(retry.CodesAt, "429")
+		layer.IgnoresRetryAfter = reader.Condition(retry.CodesAt, "429")
 	}
 	return layer
 }

@@ -211,7 +211,7 @@ func newLayer(timeouts timeoutSettings, retry retrySettings) *chain.Layer {
 	if layer.Attempts == 1 {
 		return layer
 	}
-	layer.Backoff, layer.Blind429 = backoff, retry.blind429
+	layer.Backoff, layer.IgnoresRetryAfter = backoff, retry.blind429
 	layer.RetryOn = layer.RetryOn.With(chain.AfterSending, retry.conditions...)
 	if retry.timeout.Value > 0 && retry.timeout.Value == layer.PerTry.Value {
 		layer.RetryOn = layer.RetryOn.With(chain.AfterTimeout, "timeout")

@@ -119,8 +119,8 @@ func profileLayer(c *reader.Context, profile *serviceProfile, route profileRoute
 		layer.BudgetSource = reader.Configured(reader.SpecField(profile.Ref, "retryBudget.retryRatio"), nil)
 	}
 	if fails(route.ResponseClasses, http.StatusTooManyRequests) {
-		layer.Blind429 = reader.Condition(block.At("responseClasses"), "429")
-		layer.Blind429.Remove = layer.Blind429.Remove.ByHand() // It is in a range.
+		layer.IgnoresRetryAfter = reader.Condition(block.At("responseClasses"), "429")
+		layer.IgnoresRetryAfter.Remove = layer.IgnoresRetryAfter.Remove.ByHand() // It is in a range.
 	}
 	return layer
 }

@@ -56,7 +56,7 @@ func (l *Location) Layer(name, method string) *chain.Layer {
 		layer.Overall.Value, layer.LetsAttemptsEnd = try.Times(chain.Count((cutoff.Value+try-1)/try)), true
 	}
 	if layer.Repeats() && l.has("http_429") {
-		layer.Blind429 = reader.Condition(l.NextUpstreamAt, "http_429")
+		layer.IgnoresRetryAfter = reader.Condition(l.NextUpstreamAt, "http_429")
 	}
 	return layer
 }

@@ -78,7 +78,7 @@ func (p Pod) String() string {
 
 // Runs reports whether the pod has a container or an init container of that name.
 func (p Pod) Runs(container string) bool {
-	return p.Container(container) != nil || slices.Contains(p.Sidecars, container)
+	return p.Container(container) != nil || slices.Contains(p.InitContainers, container)
 }
 
 // Setting returns a label or annotation of the pod, else of its namespace.
