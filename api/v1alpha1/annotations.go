@@ -12,6 +12,8 @@ const (
 	// AcceptFromAnnotation, on a workload, lists the namespaces whose budgets may
 	// read and write it from elsewhere, and set variables outside TB_*.
 	AcceptFromAnnotation = "timeoutbudget.dev/accept-from"
+	// InCodeAnnotation, on a workload, states the timeouts and retries that its code has.
+	InCodeAnnotation = "timeoutbudget.dev/in-code"
 	// NotInSecretsAnnotation, on a workload, lists variables that no Secret in its envFrom
 	// sets. Without it, one that holds other settings too is not written beside such a Secret.
 	NotInSecretsAnnotation = "timeoutbudget.dev/not-in-secrets"

@@ -13,6 +13,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Chain",type=string,JSONPath=`.status.chain`
 // +kubebuilder:printcolumn:name="Amplification",type=integer,JSONPath=`.status.amplification`
 // +kubebuilder:printcolumn:name="Errors",type=integer,JSONPath=`.status.errors`
+// +kubebuilder:printcolumn:name="Seen",type=string,JSONPath=`.status.seen`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Compliant",type=string,JSONPath=`.status.conditions[?(@.type=="Compliant")].status`
 // +kubebuilder:printcolumn:name="Injected",type=string,JSONPath=`.status.conditions[?(@.type=="Injected")].reason`,priority=1
@@ -130,6 +131,11 @@ type Waiver struct {
 
 	// The service that the finding is on. When absent, every service.
 	Service Name `json:"service,omitempty"`
+
+	// With NotObserved, the cause that is accepted, such as Unsupported. When absent, every cause.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z]+$`
+	Cause string `json:"cause,omitempty"`
 
 	// Why the risk is accepted, such as a ticket. Auditors read it.
 	// +required

@@ -34,6 +34,13 @@ type Call struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.]*$`
 	Parallel string `json:"parallel,omitempty"`
 
+	// Calls of one service with the same word here are alternatives, as a gateway's
+	// backends are: a request makes one of them, so they count as the longest. A
+	// call has this or parallel, not both.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.]*$`
+	OneOf string `json:"oneOf,omitempty"`
+
 	// What repeating this call does, where that differs from the callee's idempotency.
 	Idempotency Idempotency `json:"idempotency,omitempty"`
 

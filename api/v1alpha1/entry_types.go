@@ -68,6 +68,12 @@ type Entry struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	Calls []Call `json:"calls,omitempty"`
+
+	// Services that its workloads call for other requests than this budget's, or
+	// such calls in their timeoutbudget.dev/in-code annotation. They give no finding.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	IgnoreCalls []Name `json:"ignoreCalls,omitempty"`
 }
 
 // Idempotency says what a repeated request does.

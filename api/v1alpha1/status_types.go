@@ -9,8 +9,7 @@ const (
 	ConditionReady = "Ready"
 	// ConditionStalled is True when the spec has an error, so that Flux and Helm fail at once.
 	ConditionStalled = "Stalled"
-	// ConditionCompliant is True when there is no error with what is in force
-	// either, and Unknown when there is none but something could not be seen.
+	// ConditionCompliant is True for the verdict Pass, False for Fail, and Unknown for Unverified.
 	ConditionCompliant = "Compliant"
 	// ConditionInjected is True when every named workload runs the current values.
 	ConditionInjected = "Injected"
@@ -34,8 +33,8 @@ type Status struct {
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Ready: the spec alone has no error. Stalled: it has one. Compliant: there is
-	// no error with what is in force either. Injected: every named workload runs
+	// Ready: the spec alone has no error. Stalled: it has one. Compliant: the
+	// verdict is Pass, and Unknown if it is Unverified. Injected: every named workload runs
 	// the current values.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
@@ -48,6 +47,15 @@ type Status struct {
 	// The budget and the timeouts along the slowest path, such as "20s > 15s > 10s > 5s".
 	// +kubebuilder:validation:MaxLength=2048
 	Chain string `json:"chain,omitempty"`
+
+	// Fail: there is an error. Unverified: there is none, but a call is not seen,
+	// or something was not observed or not found. Pass: neither.
+	// +kubebuilder:validation:Enum=Fail;Unverified;Pass
+	Verdict string `json:"verdict,omitempty"`
+
+	// How many of the calls have a limit that was seen, and is not only planned, such as "2/11".
+	// +kubebuilder:validation:MaxLength=16
+	Seen string `json:"seen,omitempty"`
 
 	// The most sends that one request can cause at any service.
 	// +kubebuilder:validation:Minimum=0
@@ -87,6 +95,10 @@ type Finding struct {
 	// Error, Warning or Waived.
 	// +kubebuilder:validation:Enum=Error;Warning;Waived
 	Severity string `json:"severity"`
+
+	// With NotObserved, why, in one word. A waiver may name it.
+	// +kubebuilder:validation:MaxLength=63
+	Cause string `json:"cause,omitempty"`
 
 	// The entry that it is on.
 	// +kubebuilder:validation:MaxLength=63

@@ -19,6 +19,9 @@ func New(spec *v1alpha1.Spec) (*Graph, []diag.Note) {
 		return nil, defects
 	}
 	g.derive()
+	if g.shareTimeouts() {
+		g.derive()
+	}
 	for _, service := range g.Services {
 		for _, call := range service.Calls {
 			call.App = call.declaredHop()
@@ -71,7 +74,7 @@ func link(from, to *Service, spec *v1alpha1.Call, index int) *Call {
 	}
 	from.Calls = append(from.Calls, call)
 	call.group = slices.IndexFunc(from.Calls, func(other *Call) bool {
-		return other == call || spec.Parallel != "" && other.Spec.Parallel == spec.Parallel
+		return other == call || call.Beside(other)
 	})
 	call.declare()
 	return call

@@ -42,6 +42,9 @@ func (g *Graph) derive() {
 			d.freeze(service)
 		}
 	}
+	for _, service := range g.Services { // A call that is not waited for may have grown after its caller froze.
+		service.levelSharedTimeouts()
+	}
 }
 
 func (d *derivation) unfrozen(s *Service) bool { return s.Derived && !d.state[s.Index].frozen }
@@ -81,6 +84,7 @@ func (d *derivation) assign(step Millis) {
 		if state.frozen {
 			continue
 		}
+		service.levelSharedTimeouts()
 		state.growing, state.attempt = service.Derived, 0
 		state.need = service.NeedWith(func(call *Call) Load {
 			load := call.Load()

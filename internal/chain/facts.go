@@ -1,6 +1,10 @@
 package chain
 
-import "slices"
+import (
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+)
 
 // Facts is what a system really does. Whatever it leaves out is as planned.
 type Facts struct {
@@ -19,8 +23,9 @@ type ServiceFacts struct {
 
 // CallFacts is the limits that the calling application has for one call.
 type CallFacts struct {
-	App            Hop
-	CalleeDeadline Limit
+	// App has a layer with no limit for an application that waits for ever.
+	App                     Hop
+	CalleeDeadline, Connect Limit
 }
 
 // With returns a graph of the same services and calls, measured with the facts. The receiver stays as it is.
@@ -64,7 +69,52 @@ func (g *Graph) copyCall(planned *Call, facts Facts) {
 	}
 	call.From = g.Services[planned.From.Index]
 	if found := facts.Services[call.From.Index].Calls; len(found) > 0 {
-		call.App, call.CalleeDeadline = found[call.Position()].App, found[call.Position()].CalleeDeadline
+		own := &found[call.Position()]
+		call.CalleeDeadline, call.ConnectInForce = own.CalleeDeadline, own.Connect
+		call.App, call.WaitsForEver = call.bounded(own.App)
 	}
 	call.From.Calls = append(call.From.Calls, &call)
+}
+
+// bounded gives each layer that has no timeout the limit that ends its attempts instead.
+// If one has none at all, it also returns where that is said.
+func (c *Call) bounded(app Hop) (bounded Hop, waitsForEver *Source) {
+	for _, layer := range app {
+		if layer.PerTry.Value == 0 {
+			stated := layer
+			layer = new(*stated)
+			switch proxied := ProxyLimit(c.Proxies); {
+			case proxied.OrMax() < layer.Overall.OrMax():
+				layer.PerTry = proxied
+			case layer.Overall.Value > 0:
+				layer.PerTry = layer.Overall
+			default:
+				layer.PerTry, waitsForEver = c.Declared.PerTry, &stated.PerTry.Source
+			}
+		}
+		bounded = append(bounded, layer)
+	}
+	return bounded, waitsForEver
+}
+
+// ProxyLimit returns the longest that a stack of proxies holds a request, with the source of
+// the limit that does most to end it. It has no value if some way through them has no limit.
+func ProxyLimit(hops []Hop) (limit Limit) {
+	span := SpanOf(hops)
+	if span == Max {
+		return limit
+	}
+	for _, hop := range hops {
+		if window := hop.Widest().Window(); window.OrMax() < limit.OrMax() {
+			limit = window
+		}
+	}
+	return Limit{Value: span, Source: limit.Source}
+}
+
+// Stated returns the layer of an application whose code is said to have a timeout, or none with 0, and retries.
+func (c *Call) Stated(timeout Limit, retry *v1alpha1.Retry) *Layer {
+	stated := Call{Declared: Layer{Name: c.Declared.Name, PerTry: timeout, StatusCheck: c.Declared.StatusCheck}}
+	stated.declareRetry(retry)
+	return &stated.Declared
 }

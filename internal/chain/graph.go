@@ -108,8 +108,18 @@ type Call struct {
 	// with statement_timeout, and someone else chose that value.
 	CalleeDeadline Limit
 
-	// group is the position of the first call that runs side by side with this one.
+	// ConnectInForce is set where someone else gives the application a limit on connecting.
+	ConnectInForce Limit
+	// WaitsForEver says where the application is seen to have no timeout, if no proxy bounds the call either.
+	// App then has the planned timeout, so that this one fault gives one finding.
+	WaitsForEver *Source
+
+	// group is the position of the first call that is Beside this one.
 	group int
+	// sharesWith holds the calls whose timeout is in the same variable, if they must be derived to one value.
+	sharesWith []*Call
+	// pinned is true if it takes its timeout from such a call, which declares it.
+	pinned bool
 	// secondsPerTry and secondsOverall hold a limit in whole seconds, if any variable does.
 	secondsPerTry, secondsOverall string
 }
@@ -162,7 +172,12 @@ func (c *Call) Field(path diag.Path) diag.Field {
 func (c *Call) Position() int { return max(c.Index, 0) }
 
 // Inherits reports whether the call takes its timeout from the callee.
-func (c *Call) Inherits() bool { return c.Spec.Timeout == "" }
+func (c *Call) Inherits() bool { return c.Spec.Timeout == "" && !c.pinned }
+
+// Beside reports whether two calls of a service count as the longer of them: they run side by side, or are alternatives.
+func (c *Call) Beside(other *Call) bool {
+	return c.Spec.Parallel != "" && c.Spec.Parallel == other.Spec.Parallel || c.Spec.OneOf != "" && c.Spec.OneOf == other.Spec.OneOf
+}
 
 // ConnectTimeout returns the declared limit on connecting, or 0.
 func (c *Call) ConnectTimeout() Millis { return Millis(c.Spec.ConnectTimeout.Milliseconds()) }

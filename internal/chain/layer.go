@@ -1,6 +1,11 @@
 package chain
 
-import "timeoutbudget.dev/timeoutbudget/internal/diag"
+import (
+	"cmp"
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
+)
 
 // Layer is one thing that times and retries a call: the calling application,
 // or a proxy on the way.
@@ -151,6 +156,11 @@ func (h Hop) Narrowest() *Layer {
 		}
 	}
 	return narrowest
+}
+
+// Widest returns the layer with the largest window.
+func (h Hop) Widest() *Layer {
+	return slices.MaxFunc(h, func(a, b *Layer) int { return cmp.Compare(a.Window().OrMax(), b.Window().OrMax()) })
 }
 
 // Longest returns the layer with the longest attempt.

@@ -19,6 +19,8 @@ const (
 	Default
 	// Delivered figures are in a TB_ variable, which the application may or may not read.
 	Delivered
+	// Stated figures are those that a workload's annotation says its code has or obeys.
+	Stated
 )
 
 // Source says where a figure comes from.

@@ -1,6 +1,8 @@
 package objects
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -57,6 +59,8 @@ type Pod struct {
 	// InitContainers names the init containers, which is where mesh proxies may run.
 	InitContainers []string
 	HostNetwork    bool
+	// GraceSeconds is terminationGracePeriodSeconds, or nil for the default.
+	GraceSeconds *int64
 	// Mounted names the ConfigMaps that are volumes.
 	Mounted []string
 	// InitReads names the ConfigMaps that init containers take variables from.
@@ -71,6 +75,8 @@ type Container struct {
 	Args    []string
 	Env     []EnvVar
 	EnvFrom []EnvSource
+	// PreStopSleep is how long its preStop hook sleeps before it is told to stop.
+	PreStopSleep time.Duration
 }
 
 // EnvVar is one entry of a container's env.
@@ -100,7 +106,7 @@ type EnvSource struct {
 
 // NewPod keeps what is read of a pod or a template.
 func NewPod(meta *metav1.ObjectMeta, spec *corev1.PodSpec) Pod {
-	pod := Pod{Labels: NewPairs(meta.Labels), Annotations: NewPairs(meta.Annotations), HostNetwork: spec.HostNetwork}
+	pod := Pod{Labels: NewPairs(meta.Labels), Annotations: NewPairs(meta.Annotations), HostNetwork: spec.HostNetwork, GraceSeconds: spec.TerminationGracePeriodSeconds}
 	pod.Containers = make([]Container, len(spec.Containers))
 	for i := range spec.Containers {
 		pod.Containers[i] = newContainer(&spec.Containers[i])
@@ -127,6 +133,7 @@ func NewPod(meta *metav1.ObjectMeta, spec *corev1.PodSpec) Pod {
 
 func newContainer(container *corev1.Container) Container {
 	kept := Container{Name: container.Name, Image: container.Image, Args: slices.Concat(container.Command, container.Args)}
+	kept.PreStopSleep = preStopSleep(container.Lifecycle)
 	kept.Env = make([]EnvVar, len(container.Env))
 	for i, variable := range container.Env {
 		kept.Env[i] = EnvVar{Name: variable.Name, Value: variable.Value}
@@ -145,6 +152,24 @@ func newContainer(container *corev1.Container) Container {
 		kept.EnvFrom = append(kept.EnvFrom, source)
 	}
 	return kept
+}
+
+var sleepCommand = regexp.MustCompile(`\bsleep +(\d{1,9}(?:\.\d+)?)([smh]?)\b`)
+
+func preStopSleep(lifecycle *corev1.Lifecycle) (total time.Duration) {
+	if lifecycle == nil || lifecycle.PreStop == nil {
+		return 0
+	}
+	if sleep := lifecycle.PreStop.Sleep; sleep != nil {
+		return time.Duration(sleep.Seconds) * time.Second
+	}
+	if exec := lifecycle.PreStop.Exec; exec != nil {
+		for _, sleep := range sleepCommand.FindAllStringSubmatch(strings.Join(exec.Command, " "), -1) {
+			duration, _ := time.ParseDuration(sleep[1] + cmp.Or(sleep[2], "s")) // The pattern admits only durations.
+			total += duration
+		}
+	}
+	return total
 }
 
 // Container returns the container with a name, or nil.

@@ -42,10 +42,11 @@ var workloadShape = Shape{
 		"template": {
 			"metadata": {"labels": nil, "annotations": nil},
 			"spec": {
-				"containers":     {"name": nil, "image": nil, "command": nil, "args": nil, "env": nil, "envFrom": nil},
-				"initContainers": {"name": nil, "env": nil, "envFrom": nil},
-				"hostNetwork":    nil,
-				"volumes":        {"configMap": {"name": nil}, "projected": {"sources": {"configMap": {"name": nil}}}},
+				"containers":                    {"name": nil, "image": nil, "command": nil, "args": nil, "env": nil, "envFrom": nil, "lifecycle": {"preStop": nil}},
+				"terminationGracePeriodSeconds": nil,
+				"initContainers":                {"name": nil, "env": nil, "envFrom": nil},
+				"hostNetwork":                   nil,
+				"volumes":                       {"configMap": {"name": nil}, "projected": {"sources": {"configMap": {"name": nil}}}},
 			},
 		},
 	},
