@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.errors
       name: Errors
       type: integer
+    - jsonPath: .status.seen
+      name: Seen
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -179,6 +182,14 @@ spec:
                               gives TB_COMMIT_TIMEOUT_MS. The default is the callee's name.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          oneOf:
+                            description: |-
+                              Calls of one service with the same word here are alternatives, as a gateway's
+                              backends are: a request makes one of them, so they count as the longest. A
+                              call has this or parallel, not both.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
                             type: string
                           parallel:
                             description: |-
@@ -440,6 +451,19 @@ spec:
                       - ReadOnly
                       - PassThrough
                       type: string
+                    ignoreCalls:
+                      description: |-
+                        Services that its workloads call for other requests than this budget's, or
+                        such calls in their timeoutbudget.dev/in-code annotation. They give no finding.
+                      items:
+                        description: Name is up to 63 lower-case letters, digits and
+                          hyphens, with no hyphen at either end.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
                     inject:
                       description: |-
                         How settings reach the workloads. Env (the default) adds variables to the
@@ -737,6 +761,12 @@ spec:
                 items:
                   description: Waiver accepts the findings of one rule until a date.
                   properties:
+                    cause:
+                      description: With NotObserved, the cause that is accepted, such
+                        as Unsupported. When absent, every cause.
+                      maxLength: 63
+                      pattern: ^[A-Za-z]+$
+                      type: string
                     expires:
                       description: |-
                         The last day on which it holds, in UTC, such as 2027-06-30. After it,
@@ -806,8 +836,8 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: |-
-                  Ready: the spec alone has no error. Stalled: it has one. Compliant: there is
-                  no error with what is in force either. Injected: every named workload runs
+                  Ready: the spec alone has no error. Stalled: it has one. Compliant: the
+                  verdict is Pass, and Unknown if it is Unverified. Injected: every named workload runs
                   the current values.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -880,6 +910,11 @@ spec:
                 items:
                   description: Finding is one thing that is wrong.
                   properties:
+                    cause:
+                      description: With NotObserved, why, in one word. A waiver may
+                        name it.
+                      maxLength: 63
+                      type: string
                     fix:
                       description: What to change.
                       maxLength: 2048
@@ -933,6 +968,20 @@ spec:
                 maxItems: 500
                 type: array
                 x-kubernetes-list-type: atomic
+              seen:
+                description: How many of the calls have a limit that was seen, and
+                  is not only planned, such as "2/11".
+                maxLength: 16
+                type: string
+              verdict:
+                description: |-
+                  Fail: there is an error. Unverified: there is none, but a call is not seen,
+                  or something was not observed or not found. Pass: neither.
+                enum:
+                - Fail
+                - Unverified
+                - Pass
+                type: string
             type: object
         required:
         - spec
