@@ -21,6 +21,9 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	findingsMetric      = describe("findings", "Findings of a budget, by rule and severity.", "rule", "severity")
 	conditionMetric     = describe("condition", "1 for the present status of each condition of a budget.", "condition", "status")
+	verdictMetric       = describe("verdict", "1 for the present verdict of a budget: Fail, Unverified or Pass.", "verdict")
+	callsMetric         = describe("calls", "The calls of a budget that count towards its verdict.")
+	seenMetric          = describe("calls_seen", "The calls whose limit is seen, and not only planned.")
 	amplificationMetric = describe("amplification", "The most sends that one request can cause at any service.")
 	spareMetric         = describe("spare_seconds", "The least time that any service has left after its work and calls. Negative if one overruns.")
 	waitingMetric       = describe("rollout_waiting", "Workloads whose change is held back.")
@@ -39,7 +42,7 @@ type sample struct {
 }
 
 func (m *metrics) record(result *evaluate.Result, status *v1alpha1.Status, waiting int) {
-	samples := []sample{{metric: waitingMetric, value: float64(waiting)}}
+	samples := []sample{{metric: waitingMetric, value: float64(waiting)}, {verdictMetric, [2]string{status.Verdict}, 1}}
 	for _, condition := range status.Conditions {
 		samples = append(samples, sample{conditionMetric, [2]string{condition.Type, string(condition.Status)}, 1})
 	}
@@ -53,6 +56,8 @@ func (m *metrics) record(result *evaluate.Result, status *v1alpha1.Status, waiti
 	}
 	if graph := result.Graph; graph != nil {
 		samples = append(samples,
+			sample{metric: callsMetric, value: float64(len(result.Coverage))},
+			sample{metric: seenMetric, value: float64(result.Coverage.Seen())},
 			sample{metric: amplificationMetric, value: float64(status.Amplification)},
 			sample{metric: spareMetric, value: float64(graph.Spare()) / float64(chain.Second)})
 	}
@@ -69,7 +74,7 @@ func (m *metrics) forget(budget types.NamespacedName) {
 
 // Describe implements prometheus.Collector.
 func (*metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, metric := range []*prometheus.Desc{findingsMetric, conditionMetric, amplificationMetric, spareMetric, waitingMetric} {
+	for _, metric := range []*prometheus.Desc{findingsMetric, conditionMetric, verdictMetric, callsMetric, seenMetric, amplificationMetric, spareMetric, waitingMetric} {
 		out <- metric
 	}
 }
@@ -81,8 +86,10 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	for budget, samples := range m.samples {
 		for _, sample := range samples {
 			labels := []string{budget.Namespace, budget.Name}
-			if sample.labels[0] != "" {
-				labels = append(labels, sample.labels[:]...)
+			for _, label := range sample.labels {
+				if label != "" {
+					labels = append(labels, label)
+				}
 			}
 			out <- prometheus.MustNewConstMetric(sample.metric, prometheus.GaugeValue, sample.value, labels...)
 		}

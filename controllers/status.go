@@ -24,6 +24,7 @@ func newStatus(result *evaluate.Result, holds []delivery.Hold) v1alpha1.Status {
 	status := v1alpha1.Status{
 		ObservedGeneration: budget.Generation,
 		Mode:               result.Mode(),
+		Verdict:            string(result.Verdict()),
 		Chain:              report.Chain(result),
 		Errors:             int32(result.Count(rules.Error)), //nolint:gosec // The schema bounds the calls, and so the findings.
 		Report:             report.StatusLines(result),
@@ -32,10 +33,11 @@ func newStatus(result *evaluate.Result, holds []delivery.Hold) v1alpha1.Status {
 	}
 	if result.Graph != nil {
 		status.Amplification = int64(result.Graph.Amplification())
+		status.Seen = fmt.Sprintf("%d/%d", result.Coverage.Seen(), len(result.Coverage))
 	}
 	for _, finding := range result.Findings[:min(len(result.Findings), v1alpha1.MaxFindings)] {
 		status.Findings = append(status.Findings, v1alpha1.Finding{
-			Rule: finding.Rule.Name, Severity: string(finding.Severity), Service: finding.Service,
+			Rule: finding.Rule.Name, Severity: string(finding.Severity), Service: finding.Service, Cause: string(finding.Cause),
 			Message: textfmt.StatusText(finding.Message), Fix: textfmt.StatusText(finding.Fix()),
 		})
 	}
@@ -72,14 +74,20 @@ func compliance(result *evaluate.Result) metav1.Condition {
 	if more := len(result.Findings) - v1alpha1.MaxFindings; more > 0 {
 		tally += fmt.Sprintf(" (%d are left out of the list)", more)
 	}
-	switch status, finding := result.Compliance(); status {
-	case metav1.ConditionFalse:
-		return condition(v1alpha1.ConditionCompliant, status, finding.Rule.Name,
+	seen := fmt.Sprintf("%d of %s seen", result.Coverage.Seen(), textfmt.Plural(len(result.Coverage), "call"))
+	switch result.Verdict() {
+	case evaluate.Fail:
+		finding := result.FirstError()
+		return condition(v1alpha1.ConditionCompliant, metav1.ConditionFalse, finding.Rule.Name,
 			fmt.Sprintf("%s. The first is %s on %s; the findings each have a fix", tally, finding.Rule.Name, finding.Service))
-	case metav1.ConditionUnknown:
-		return condition(v1alpha1.ConditionCompliant, status, finding.Rule.Name, "No error was found, but "+finding.Message)
+	case evaluate.Unverified:
+		if finding := result.FirstUnobserved(); finding != nil {
+			return condition(v1alpha1.ConditionCompliant, metav1.ConditionUnknown, finding.Rule.Name, "No error was found, but "+finding.Message+". "+seen)
+		}
+		return condition(v1alpha1.ConditionCompliant, metav1.ConditionUnknown, string(evaluate.Unverified),
+			"No error was found, but only "+seen+". The limits of the others are only planned, and the report says how to make each seen")
 	default:
-		return condition(v1alpha1.ConditionCompliant, status, "NoErrors", "With what is in force: "+tally)
+		return condition(v1alpha1.ConditionCompliant, metav1.ConditionTrue, "NoErrors", seen+". With what is in force: "+tally)
 	}
 }
 

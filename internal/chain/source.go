@@ -21,6 +21,8 @@ const (
 	Delivered
 	// Stated figures are those that a workload's annotation says its code has or obeys.
 	Stated
+	// Inferred figures are in a variable that is only named like a limit.
+	Inferred
 )
 
 // Source says where a figure comes from.

@@ -25,7 +25,7 @@ too), and 2 if the input cannot be read or holds no budget.`,
 	flags.addTo(command)
 	output := addOutputFlag(command, "text", "json", "sarif", "junit", "github")
 	var gate evaluate.Gate
-	command.Flags().BoolVar(&gate.Strict, "strict", false, "fail on warnings too")
+	command.Flags().BoolVar(&gate.Strict, "strict", false, "fail on warnings, and on unverified budgets too")
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		in, err := flags.loadBudgets(command, paths)
 		if err != nil {

@@ -52,16 +52,17 @@ func NewPlan(graph *chain.Graph) *Plan {
 	return p.Plan
 }
 
-func upper(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
+// Upper returns a name as it stands in a variable.
+func Upper(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }
 
 func prefixOf(spec *v1alpha1.Spec) string {
 	if spec.EnvScope == "" {
 		return Prefix
 	}
-	return Prefix + upper(string(spec.EnvScope)) + "_"
+	return Prefix + Upper(string(spec.EnvScope)) + "_"
 }
 
-func callPrefix(prefix string, call *chain.Call) string { return prefix + upper(call.Name) + "_" }
+func callPrefix(prefix string, call *chain.Call) string { return prefix + Upper(call.Name) + "_" }
 
 func (p *planner) addService() {
 	spec := p.service.Spec

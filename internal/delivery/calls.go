@@ -61,7 +61,7 @@ func (s *callSet) addBudget(result *evaluate.Result) {
 		}
 		deadlines := s.deadlines(result, callee)
 		if proxies := s.proxyTimeouts(call); len(proxies) > 0 {
-			s.calls = append(s.calls, rollout.Call{Timeouts: proxies, Deadlines: deadlines, Waived: result.Waives(rules.ProxyCutsShort, callee.Name)})
+			s.calls = append(s.calls, rollout.Call{Timeouts: proxies, Deadlines: deadlines, Waived: result.Waives(rules.ProxyCutsShort, callee.Name, "")})
 		}
 		if caller != nil {
 			s.addApplication(result, caller, call, deadlines)
@@ -79,11 +79,11 @@ func (s *callSet) affects(service *evaluate.Service) bool {
 
 func (s *callSet) addApplication(result *evaluate.Result, caller *evaluate.Service, call *chain.Call, deadlines []rollout.Limit) {
 	index := call.Position()
-	waived := result.Waives(rules.CallerCutsShort, call.To.Name)
+	waived := result.Waives(rules.CallerCutsShort, call.To.Name, "")
 	timeouts := s.unread(result, caller)
 	for _, target := range containersOf(caller) {
 		timeout := s.limit(target, func(t settings.Timing) chain.Millis { return t.Calls[index].Timeout })
-		timeout.Hidden = target.Hides(call) && !result.Waives(rules.NotObserved, caller.Name)
+		timeout.Hidden = target.Hides(call) && !result.Waives(rules.NotObserved, caller.Name, target.HiddenCause())
 		timeouts = append(timeouts, timeout)
 
 		// A deadline that the caller hands to the callee is in the same pod as the timeout.
@@ -99,7 +99,7 @@ func (s *callSet) deadlines(result *evaluate.Result, callee *evaluate.Service) [
 	limits := s.unread(result, callee)
 	for _, target := range containersOf(callee) {
 		limit := s.deadline(target)
-		limit.Hidden = target.Hides(nil) && !result.Waives(rules.NotObserved, callee.Name)
+		limit.Hidden = target.Hides(nil) && !result.Waives(rules.NotObserved, callee.Name, target.HiddenCause())
 		limits = append(limits, limit)
 	}
 	return limits

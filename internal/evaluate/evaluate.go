@@ -36,6 +36,7 @@ func Budget(budget *v1alpha1.TimeoutBudget, lookup objects.Lookup, options Optio
 	findings = rules.Merge(findings, rules.Run(observe(plan, result, lookup, options)))
 	result.Findings, result.Waivers = rules.Waive(&budget.Spec, findings, options.Now)
 	rules.Sort(result.Findings)
+	result.Findings = rules.OnePerCause(result.Findings)
 	return result
 }
 

@@ -30,6 +30,7 @@ func observe(plan *rules.Subject, result *Result, lookup objects.Lookup, options
 		result.Services[i].Service = service
 	}
 	o.Graph = result.Graph
+	o.cover()
 	return o.Subject
 }
 
@@ -49,6 +50,9 @@ func (o *observer) facts() chain.Facts {
 		o.noteMisnamed(service, endpoints[i])
 		o.Targets = append(o.Targets, observed.Targets...)
 		facts.Services[i] = settings.InForce(service, observed.Targets)
+	}
+	for _, target := range o.Targets {
+		o.noteInCode(target)
 	}
 	for call := range o.Calls {
 		request := proxy.Call{To: endpoints[call.To.Index], Request: call.Request()}

@@ -8,6 +8,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -22,6 +23,7 @@ type Result struct {
 	// Findings has errors first.
 	Findings []rules.Finding
 	Waivers  []rules.Waiver
+	Coverage Coverage
 	// Assumed lists what was taken for granted, such as a mesh's version.
 	Assumed []string
 
@@ -41,6 +43,9 @@ type Service struct {
 	// Unread says, of each workload that may run the service and has no target, why not.
 	// It leaves out those whose finding is waived.
 	Unread []string
+
+	// hasUnread is true if there is any such workload, waived or not.
+	hasUnread bool
 }
 
 // Mode returns the budget's mode, with its default filled in.
@@ -76,9 +81,9 @@ func (r *Result) Count(severity rules.Severity) (count int) {
 
 // Waives reports whether the budget accepts a rule's findings on a service. An expired
 // waiver counts only where the spec alone needs it, since ExpiredWaiver then tells of it.
-func (r *Result) Waives(rule *rules.Rule, service string) bool {
+func (r *Result) Waives(rule *rules.Rule, service string, cause diag.Cause) bool {
 	return slices.ContainsFunc(r.Budget.Spec.Waivers, func(waiver v1alpha1.Waiver) bool {
-		return rules.Covers(&waiver, rule, service) && (r.now.Before(rules.Expiry(&waiver)) ||
+		return rules.Covers(&waiver, &rules.Finding{Rule: rule, Service: service, Cause: cause}) && (r.now.Before(rules.Expiry(&waiver)) ||
 			r.first(func(f rules.Finding) bool { return f.InSpec && f.Rule == rule && f.Service == service }) != nil)
 	})
 }
@@ -90,7 +95,7 @@ func (r *Result) ExpiredWaiver() *rules.Waiver {
 		if !finding.InSpec || finding.Severity != rules.Waived || finding.Rule.Severity != rules.Error {
 			continue
 		}
-		covers := func(w rules.Waiver) bool { return rules.Covers(w.Waiver, finding.Rule, finding.Service) }
+		covers := func(w rules.Waiver) bool { return rules.Covers(w.Waiver, finding) }
 		if !slices.ContainsFunc(r.Waivers, func(w rules.Waiver) bool { return covers(w) && !w.Expired }) {
 			return &r.Waivers[slices.IndexFunc(r.Waivers, covers)]
 		}

@@ -27,8 +27,8 @@ func (o *observer) findHosts(service *Service, endpoint *proxy.Endpoint) service
 }
 
 // noteUnread notes a workload whose limits are not known, unless the budget waives the rule that reports it.
-func (o *observer) noteUnread(service *Service, rule *rules.Rule, message string) {
-	if !o.result.Waives(rule, service.Name) {
+func (o *observer) noteUnread(service *Service, rule *rules.Rule, cause diag.Cause, message string) {
+	if service.hasUnread = true; !o.result.Waives(rule, service.Name, cause) {
 		service.Unread = append(service.Unread, message)
 	}
 }
@@ -48,14 +48,14 @@ func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []se
 		at := service.Field(diag.Path("workloads").Index(i))
 		missing := func(message, fix string) {
 			service.Unreached = append(service.Unreached, message)
-			o.noteUnread(service, rules.WorkloadNotFound, message)
+			o.noteUnread(service, rules.WorkloadNotFound, "", message)
 			o.note(diag.NoWorkload, service.Service, message, fix, at)
 		}
 		workload, _ := o.lookup.Get(ref).(*objects.Workload)
 		switch {
 		case workload == nil && o.noteUnreadable(service.Service, ref.Namespace, ref.Kind):
 			service.Unreached = append(service.Unreached, ref.String()+" cannot be read")
-			o.noteUnread(service, rules.NotObserved, ref.String()+" cannot be read")
+			o.noteUnread(service, rules.NotObserved, diag.Unreadable, ref.String()+" cannot be read")
 		case workload == nil && !o.holdsWorkloads():
 			hosts = append(hosts, standIn(ref, reference))
 		case workload == nil && (ref.Namespace == o.result.Budget.Namespace || !o.lookup.Live()):
@@ -63,7 +63,7 @@ func (o *observer) named(service *Service, endpoint *proxy.Endpoint) (hosts []se
 		case workload == nil || !ownership.MayReadWorkload(workload, o.result.Budget.Namespace): // One message, so that a budget cannot probe what exists elsewhere.
 			message := fmt.Sprintf("%s does not accept budgets from namespace %s, or does not exist", ref, o.result.Budget.Namespace)
 			service.Unreached = append(service.Unreached, message)
-			o.noteUnread(service, rules.NotObserved, message)
+			o.noteUnread(service, rules.NotObserved, diag.NoConsent, message)
 			o.note(diag.NoConsent, service.Service, message, o.consentFix("it"), at)
 		default:
 			reportingLookup{observer: o, service: service.Service}.note(&workload.Meta)
@@ -111,7 +111,7 @@ func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []
 		return nil
 	}
 	if o.noteUnreadable(service.Service, endpoint.Namespace, objects.WorkloadKinds...) {
-		o.noteUnread(service, rules.NotObserved, fmt.Sprintf("the workloads behind %s cannot be read", endpoint.Service.Ref))
+		o.noteUnread(service, rules.NotObserved, diag.Unreadable, fmt.Sprintf("the workloads behind %s cannot be read", endpoint.Service.Ref))
 	}
 	for _, workload := range objects.Selected(o.lookup, endpoint.Namespace, endpoint.Service.Selector) {
 		if len(service.Spec.Workloads) > 0 && o.names(workload.Ref) {
@@ -119,7 +119,7 @@ func (o *observer) selected(service *Service, endpoint *proxy.Endpoint, named []
 		}
 		if !ownership.MayReadWorkload(workload, o.result.Budget.Namespace) {
 			message := fmt.Sprintf("a workload behind %s does not accept budgets from namespace %s", endpoint.Service.Ref, o.result.Budget.Namespace)
-			o.noteUnread(service, rules.NotObserved, message)
+			o.noteUnread(service, rules.NotObserved, diag.NoConsent, message)
 			o.note(diag.NoConsent, service.Service, message, o.consentFix("each workload behind it"), service.Field("service"))
 			continue
 		}

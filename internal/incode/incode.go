@@ -47,6 +47,9 @@ type Call struct {
 	Retry      v1alpha1.Retry
 }
 
+// HasLimit reports whether the call's timeout is stated, be it none, or its total timeout.
+func (c *Call) HasLimit() bool { return c.HasTimeout || c.Retry.TotalTimeout != "" }
+
 // Of returns what is stated of a call, by its name or else its callee's, or nil.
 func (s *Statement) Of(call *chain.Call) *Call {
 	if s.AllVariables {

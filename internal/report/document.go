@@ -35,7 +35,7 @@ type BudgetDocument struct {
 	Services      []ServiceDocument `json:"services"`
 	Findings      []FindingDocument `json:"findings"`
 	Assumed       []string          `json:"assumed,omitempty"`
-	WorstSeverity rules.Severity    `json:"-"`
+	Verdict       evaluate.Verdict  `json:"verdict"`
 }
 
 // ServiceDocument is one entry, with the figures in force.
@@ -98,7 +98,11 @@ func (d *Document) tally() string {
 
 // Failed reports whether any finding fails the run.
 func (d *Document) Failed() bool {
-	return slices.ContainsFunc(d.Budgets, func(b BudgetDocument) bool { return d.Gate.Outcome(b.WorstSeverity) == evaluate.OutcomeFail })
+	return slices.ContainsFunc(d.Budgets, func(b BudgetDocument) bool { return b.fails(d.Gate) })
+}
+
+func (b *BudgetDocument) fails(gate evaluate.Gate) bool {
+	return gate.Fails(b.Verdict, slices.ContainsFunc(b.Findings, func(f FindingDocument) bool { return f.Severity == rules.Warning }))
 }
 
 func (b *BudgetDocument) id() string { return ownership.BudgetID(b.Namespace, b.Name) }
@@ -108,8 +112,8 @@ func NewBudgetDocument(budget Budget) BudgetDocument {
 	document := BudgetDocument{
 		Namespace: budget.Budget.Namespace, Name: budget.Budget.Name,
 		BudgetMs: budget.Budget.Spec.Budget.Milliseconds(), Chain: Chain(budget.Result), Assumed: budget.Assumed,
-		WorstSeverity: budget.WorstSeverity(),
-		Services:      make([]ServiceDocument, len(budget.Services)), Findings: make([]FindingDocument, len(budget.Findings)),
+		Verdict:  budget.Verdict(),
+		Services: make([]ServiceDocument, len(budget.Services)), Findings: make([]FindingDocument, len(budget.Findings)),
 	}
 	if budget.File != nil {
 		document.File, document.Line = budget.File.Path, budget.File.Start

@@ -5,7 +5,6 @@ import (
 	"encoding/xml"
 	"fmt"
 
-	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
@@ -75,7 +74,7 @@ func (d *Document) junitSuite(budget *BudgetDocument) junitSuite {
 		}
 		text := finding.placedBody()
 		switch {
-		case d.Gate.Outcome(finding.Severity) == evaluate.OutcomeFail:
+		case d.Gate.FailsOn(finding.Severity):
 			test.Failure = &junitOutcome{Message: textfmt.OneLine(finding.Message), Type: finding.Rule, Text: text}
 			suite.Failures++
 		case finding.Severity == rules.Waived:

@@ -24,8 +24,8 @@ const (
 
 var (
 	severityColours = map[rules.Severity]string{rules.Error: red, rules.Warning: yellow, rules.Waived: faint}
-	outcomeColours  = map[evaluate.Outcome]string{evaluate.OutcomeFail: red, evaluate.OutcomeWarn: yellow, evaluate.OutcomeOK: green}
-	outcomeLabels   = map[evaluate.Outcome]string{evaluate.OutcomeFail: "FAIL", evaluate.OutcomeWarn: "WARN", evaluate.OutcomeOK: "ok  "}
+	verdictColours  = map[evaluate.Verdict]string{evaluate.Fail: red, evaluate.Unverified: yellow, evaluate.Pass: green}
+	verdictLabels   = map[evaluate.Verdict]string{evaluate.Fail: "FAIL", evaluate.Unverified: "UNVERIFIED", evaluate.Pass: "ok  "}
 )
 
 func (p Palette) paint(colour, text string) string {
@@ -38,8 +38,7 @@ func (p Palette) paint(colour, text string) string {
 // Text writes a verdict for each budget, with its findings under it.
 func (p Palette) Text(out *bufio.Writer, document *Document) {
 	for _, budget := range document.Budgets {
-		outcome := document.Gate.Outcome(budget.WorstSeverity)
-		label := p.paint(outcomeColours[outcome], outcomeLabels[outcome])
+		label := p.paint(verdictColours[budget.Verdict], verdictLabels[budget.Verdict])
 		fmt.Fprintf(out, "%s %s  %s\n", label, p.paint(bold, budget.id()), cmp.Or(budget.Chain, "(no chain)"))
 		for _, assumed := range budget.Assumed {
 			fmt.Fprintf(out, "  %s\n", p.paint(faint, "assumed: "+textfmt.OneLine(assumed)))

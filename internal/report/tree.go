@@ -105,16 +105,17 @@ func Cells(result *evaluate.Result, call *chain.Call, label string) []string {
 		need = service.Need.String()
 	}
 	sends, _ := call.Amplification()
-	return []string{label, timeout, call.Deadline().Value.String(), need, attempts, sends.String(), provenance(result.Provenance(call))}
+	return []string{label, timeout, call.Deadline().Value.String(), need, attempts, sends.String(), provenance(result, call)}
 }
 
-func provenance(source chain.Source, standing evaluate.Standing) string {
-	switch standing {
-	case evaluate.Overridden:
+func provenance(result *evaluate.Result, call *chain.Call) string {
+	source, standing := result.Provenance(call)
+	switch coverage := result.Coverage.Of(call); {
+	case standing == evaluate.Overridden:
 		return "overridden"
-	case evaluate.Infeasible:
+	case standing == evaluate.Infeasible:
 		return "least possible, not usable"
-	case evaluate.Verified:
+	case coverage != nil && coverage.Seen:
 		return source.String() + ", in the workload"
 	default:
 		return source.String() + ", not verified"

@@ -15,7 +15,9 @@ type Finding struct {
 	Rule     *Rule
 	Severity Severity
 	Service  string
-	Message  string
+	// Cause is set for NotObserved only.
+	Cause   diag.Cause
+	Message string
 	// Fixes are the ways to clear it, the best first. There is at least one.
 	Fixes []diag.Fix
 	// InSpec is true if the budget alone gives the finding.
@@ -48,6 +50,9 @@ func (f Finding) on(call *chain.Call, detail string) Finding {
 
 func (f Finding) of(rule *Rule) Finding {
 	f.Rule, f.Severity = rule, rule.Severity
+	if !slices.Contains(NotObservedCauses, f.Cause) {
+		f.Cause = ""
+	}
 	return f
 }
 
@@ -57,7 +62,7 @@ func fromNotes(notes []diag.Note) (findings []Finding) {
 	for _, note := range notes {
 		if key := note.Service + " " + note.Message; !seen[key] {
 			seen[key] = true
-			findings = append(findings, Finding{Service: note.Service, Message: note.Message, Fixes: []diag.Fix{note.Fix}, detail: note.Message})
+			findings = append(findings, Finding{Service: note.Service, Cause: note.Cause, Message: note.Message, Fixes: []diag.Fix{note.Fix}, detail: note.Message})
 		}
 	}
 	return findings
@@ -127,5 +132,19 @@ func Sort(findings []Finding) {
 		return cmp.Or(
 			slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),
 			slices.Index(All, a.Rule)-slices.Index(All, b.Rule))
+	})
+}
+
+// OnePerCause drops what was not observed for one service, and is said for an earlier one too.
+// It follows Waive and Sort, so that a waiver on one service hides nothing of another.
+func OnePerCause(findings []Finding) []Finding {
+	said := map[string]bool{}
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		if f.Cause == "" || f.Severity == Waived {
+			return false
+		}
+		isRepeat := said[f.Message]
+		said[f.Message] = true
+		return isRepeat
 	})
 }

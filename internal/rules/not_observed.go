@@ -16,6 +16,11 @@ chain:
   env: [{name: SERVER_TIMEOUT_MS, value: Deadline}]`,
 	Objects: deploymentExample + `
         envFrom: [{secretRef: {name: payments}}]`,
-	check: notesOf(diag.Unreadable, diag.NotFound, diag.Malformed, diag.Ambiguous, diag.Unsupported,
-		diag.NoMatch, diag.NoConsent, diag.Hidden, diag.NotDelivered),
+	check: notesOf(NotObservedCauses...),
+}
+
+// NotObservedCauses are the words that a waiver of NotObserved may name.
+var NotObservedCauses = []diag.Cause{
+	diag.Unreadable, diag.NotFound, diag.Malformed, diag.Ambiguous, diag.Unsupported,
+	diag.NoMatch, diag.NoConsent, diag.Hidden, diag.NotDelivered,
 }

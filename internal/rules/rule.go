@@ -15,7 +15,7 @@ import (
 var All = []*Rule{
 	&invalidChain,
 	&budgetExceeded, &budgetInfeasible, &orderInverted, &callsOverrun, &thinMargin, &timeoutBelowLatency,
-	&callerCutsShort, &proxyCutsShort, &retryCutShort,
+	&callerCutsShort, &proxyCutsShort, &retryCutShort, &noTimeout, &connectTimeoutTooLong, &innerLimitTooLong,
 	&retryMultiplication, &unsafeRetry, &retryOnPermanentError, &retryWithoutJitter, &retryAfterIgnored,
 	&settingIgnored, &settingOverridden, &settingConflict, &valueNotExpressible, &workloadNotFound, &notObserved,
 	&entryNotDeduplicated, &keyNotDurable, &keyExpiresEarly, &unknownOutcome,
@@ -77,9 +77,18 @@ type Subject struct {
 	// The rest is empty when the spec is judged alone.
 	Targets []*settings.Target
 	Notes   []diag.Note
+	// Applications has an element for each call that counts towards coverage.
+	Applications map[*chain.Call]Application
 
 	// derivedCeiling is what no derived timeout may reach. See ceilingOfDerived.
 	derivedCeiling chain.Millis
+}
+
+// Application is what is known of the calling application's own limit on a call.
+type Application struct {
+	Seen bool
+	// Inferred is the value of a variable that is only named like that limit, if there is one.
+	Inferred chain.Limit
 }
 
 // Run returns the findings of every rule that applies.

@@ -23,7 +23,11 @@ const day = 24 * time.Hour
 
 // Subject says what is waived: "UnsafeRetry on payments".
 func (w *Waiver) Subject() string {
-	return w.Rule + " on " + cmp.Or(string(w.Service), "every service")
+	rule := w.Rule
+	if w.Cause != "" {
+		rule += " (" + w.Cause + ")"
+	}
+	return rule + " on " + cmp.Or(string(w.Service), "every service")
 }
 
 // LastDay returns the last day on which it holds.
@@ -45,7 +49,7 @@ func Waive(spec *v1alpha1.Spec, findings []Finding, now time.Time) ([]Finding, [
 		*waiver = Waiver{Waiver: &spec.Waivers[i], Until: Expiry(&spec.Waivers[i]), field: diag.Field{Block: diag.Path("spec.waivers").Index(i)}}
 		waiver.Expired = !now.Before(waiver.Until)
 		for j := range findings {
-			if finding := &findings[j]; Covers(waiver.Waiver, finding.Rule, finding.Service) {
+			if finding := &findings[j]; Covers(waiver.Waiver, finding) {
 				finding.Severity, finding.Waiver = Waived, waiver.Waiver
 				waiver.Matches++
 			}
@@ -65,7 +69,9 @@ func Waive(spec *v1alpha1.Spec, findings []Finding, now time.Time) ([]Finding, [
 	return findings, waivers
 }
 
-// Covers reports whether a waiver is one of a rule on a service, whatever its date.
-func Covers(waiver *v1alpha1.Waiver, rule *Rule, service string) bool {
-	return !rule.Unwaivable && rule.Name == waiver.Rule && (waiver.Service == "" || string(waiver.Service) == service)
+// Covers reports whether a waiver is one of a finding, whatever its date.
+func Covers(waiver *v1alpha1.Waiver, finding *Finding) bool {
+	return !finding.Rule.Unwaivable && finding.Rule.Name == waiver.Rule &&
+		(waiver.Service == "" || string(waiver.Service) == finding.Service) &&
+		(waiver.Cause == "" || diag.Cause(waiver.Cause) == finding.Cause)
 }

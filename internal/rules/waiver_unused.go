@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
 )
@@ -25,6 +26,8 @@ func unusedWaiver(waiver *Waiver) Finding {
 		cause = "names no rule"
 	} else if rule.Unwaivable {
 		cause = "names a rule that cannot be waived"
+	} else if waiver.Cause != "" && (rule != NotObserved || !slices.Contains(NotObservedCauses, diag.Cause(waiver.Cause))) {
+		cause = fmt.Sprintf("names no cause of that rule: only NotObserved has any, which are %v", NotObservedCauses)
 	}
 	return Finding{
 		Message: fmt.Sprintf("the waiver of %s %s", waiver.Subject(), cause),

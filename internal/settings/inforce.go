@@ -14,6 +14,8 @@ type sourced struct {
 	source  chain.Source
 	native  bool
 	foreign bool
+	// inForce is false for a planned value that the container neither has nor is about to get.
+	inForce bool
 }
 
 // InForce returns the values that a service's targets really have, or nothing if no one else sets any.
@@ -24,44 +26,59 @@ func InForce(service *chain.Service, targets []*Target) (facts chain.ServiceFact
 	facts.Calls = make([]chain.CallFacts, len(service.Calls))
 	for _, target := range targets {
 		figures := target.figures()
-		if deadlines := inForce(figures, nil, clients.Deadline); len(deadlines) > 0 {
-			facts.Deadlines = append(facts.Deadlines, limits(deadlines)...)
-		} else {
-			facts.Deadlines = append(facts.Deadlines, service.Deadlines...)
-		}
+		facts.Deadlines = append(facts.Deadlines, target.deadlines(figures)...)
 		for i, call := range service.Calls {
 			found := &facts.Calls[i]
-			found.App = slices.Compact(append(found.App, layers(call, figures)...))
-			for _, limit := range limits(inForce(figures, call, clients.CalleeDeadline)) {
-				if limit.Value > found.CalleeDeadline.Value {
-					found.CalleeDeadline = limit
-				}
-			}
+			found.App = slices.Compact(append(found.App, target.application(call, figures)...))
+			found.CalleeDeadline = longest(found.CalleeDeadline, inForce(figures, call, clients.CalleeDeadline))
+			found.Connect = longest(found.Connect, inForce(figures, call, clients.ConnectTimeout))
 		}
 	}
 	return facts
 }
 
-// HasForeignValues reports whether someone else sets any of the variables.
-func (t *Target) HasForeignValues() bool {
-	isForeign := func(s Setting) bool { return s.isForeign() }
-	return slices.ContainsFunc(t.Settings, isForeign) || slices.ContainsFunc(t.Undeclared, isForeign)
+func longest(known chain.Limit, figures []sourced) chain.Limit {
+	for _, figure := range figures {
+		if figure.foreign && chain.Millis(figure.Value) > known.Value {
+			known = chain.Limit{Value: chain.Millis(figure.Value), Source: figure.source}
+		}
+	}
+	return known
 }
 
-// HasForeignLimit reports whether someone else gives the container a call's
-// timeout. For the call from outside, that is the service's deadline.
-func (t *Target) HasForeignLimit(call *chain.Call) bool {
-	quantity := clients.Timeout
-	if call = t.ownCall(call); call == nil {
-		quantity = clients.Deadline
+// deadlines returns those that the container may keep to. Code with a deadline of its own does not read the TB_ variable.
+func (t *Target) deadlines(figures []sourced) []chain.Limit {
+	if t.InCode.Deadline > 0 {
+		return append(limits(inForce(natives(figures), nil, clients.Deadline)), t.InCode.deadline())
 	}
-	return slices.ContainsFunc(t.Settings, func(s Setting) bool {
-		if !s.isForeign() || !s.Serves(call) {
-			return false
-		}
-		figures, _ := s.Figures(s.Present.Text)
-		return slices.ContainsFunc(figures, func(f clients.Figure) bool { return f.Call == call && f.Quantity == quantity })
-	})
+	if deadlines := inForce(figures, nil, clients.Deadline); len(deadlines) > 0 {
+		return limits(deadlines)
+	}
+	return t.Service.Deadlines
+}
+
+// application returns a call's layers in the container. Where the budget maps a timeout and the code states another, either may hold.
+func (t *Target) application(call *chain.Call, figures []sourced) chain.Hop {
+	if stated := t.InCode.Of(call); stated == nil || stated.Variables {
+		return layers(call, figures)
+	}
+	figures = natives(figures)
+	mapped := layers(call, figures)
+	stated := t.InCode.layer(call, mapped.Longest().PerTry)
+	if slices.ContainsFunc(figures, func(f sourced) bool { return f.Call == call && f.Quantity == clients.Timeout && f.inForce }) {
+		return append(chain.Hop{stated}, mapped...)
+	}
+	return chain.Hop{stated}
+}
+
+func natives(figures []sourced) []sourced {
+	return slices.DeleteFunc(slices.Clone(figures), func(f sourced) bool { return !f.native })
+}
+
+// HasForeignValues reports whether someone else sets any of the variables, or the code has figures of its own.
+func (t *Target) HasForeignValues() bool {
+	isForeign := func(s Setting) bool { return s.isForeign() }
+	return t.InCode.statesFigures() || slices.ContainsFunc(t.Settings, isForeign) || slices.ContainsFunc(t.Undeclared, isForeign)
 }
 
 func (t *Target) figures() (all []sourced) {
@@ -72,7 +89,7 @@ func (t *Target) figures() (all []sourced) {
 		}
 		figures, _ := setting.Figures(text) // A value that makes no sense is reported as not observed.
 		for _, figure := range figures {
-			held := sourced{Figure: figure, native: setting.Native, foreign: foreign}
+			held := sourced{Figure: figure, native: setting.Native, foreign: foreign, inForce: foreign || t.hasWanted(&setting)}
 			if foreign {
 				held.source = chain.Source{Evidence: setting.evidence(), Text: setting.Present.Where, Change: setting.changer(figure)}
 			}
@@ -91,7 +108,7 @@ func (s Setting) evidence() chain.Evidence {
 
 func (s Setting) changer(figure clients.Figure) func(int64) diag.Fix {
 	return func(to int64) diag.Fix {
-		return s.Variable.Fix(s.Present.At, s.Present.Where, figure, to)
+		return s.Fix(s.Present.At, s.Present.Where, figure, to)
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 )
 
+const totalTimeoutSuffix = "_TOTAL_TIMEOUT_MS"
+
 // limitSuffixes end the names of the TB_ variables that hold a limit, the longest first.
-var limitSuffixes = []string{"_CONNECT_TIMEOUT_MS", "_TOTAL_TIMEOUT_MS", "_TIMEOUT_MS", "_DEADLINE_MS"}
+var limitSuffixes = []string{"_CONNECT_TIMEOUT_MS", totalTimeoutSuffix, "_TIMEOUT_MS", "_DEADLINE_MS"}
 
 func limitSuffix(name string) string {
 	for _, suffix := range limitSuffixes {

@@ -24,6 +24,7 @@ type Target struct {
 	Settings  []Setting
 	// Undeclared holds the TB_ variables of its calls that it has, and the budget has no value for.
 	Undeclared []Setting
+	InCode     InCode
 	// Unreadable says why nothing may be written, if ConfigMaps cannot be read.
 	Unreadable string
 
@@ -85,15 +86,6 @@ func (t *Target) References() bool {
 
 // Writable reports whether the budget delivers to the target, or would in Enforce mode.
 func (t *Target) Writable() bool { return t.Inject != v1alpha1.InjectNone }
-
-// Has reports whether the container has every variable of a call with the wanted
-// value. For the call from outside, those are the service's own.
-func (t *Target) Has(call *chain.Call) bool {
-	call = t.ownCall(call)
-	return !slices.ContainsFunc(t.Settings, func(s Setting) bool {
-		return s.Serves(call) && (!s.Present.Set || s.Present.Hidden != "" || !s.SatisfiedBy(s.Present.Text))
-	})
-}
 
 // LacksLimits reports whether the container has no value at all for a limit that the budget is to write.
 func (t *Target) LacksLimits() bool {

@@ -9,6 +9,7 @@ import (
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/clients"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/podenv"
@@ -132,6 +133,18 @@ func (t *Target) Hides(call *chain.Call) bool {
 	})
 }
 
+// HiddenCause returns the cause under which a limit that the container hides is reported.
+func (t *Target) HiddenCause() diag.Cause {
+	switch {
+	case t.Unreadable != "":
+		return diag.Unreadable
+	case slices.ContainsFunc(t.Settings, func(s Setting) bool { return s.Present.Hidden == HiddenWithoutConsent }):
+		return diag.NoConsent
+	default:
+		return diag.Hidden
+	}
+}
+
 // valueIn returns what sets one of the target's variables in a pod, or nothing if that may not or cannot be read.
 func (t *Target) valueIn(lookup objects.Lookup, pod *objects.Pod, setting *Setting) podenv.Value {
 	env := podenv.Env{Lookup: lookup, Owner: t.env.Owner, Pod: pod, Container: pod.Container(t.Container)}
@@ -168,6 +181,7 @@ func (t *Target) timing(textOf func(*Setting) string) Timing {
 	if timing.Deadline == 0 {
 		timing.Deadline = chain.Max
 	}
+	t.InCode.fixTiming(&timing, calls)
 	return timing
 }
 

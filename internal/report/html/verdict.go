@@ -28,19 +28,14 @@ var verdicts = map[evaluate.Verdict]struct {
 	tone          tone
 	label, reason string
 }{
-	evaluate.VerdictInvalidChain: {toneBad, "✕ Fails", "The chain is invalid, so nothing else was checked."},
-	evaluate.VerdictErrorInSpec:  {toneBad, "✕ Fails", "The budget has an error as it is declared."},
-	evaluate.VerdictErrorInForce: {toneBad, "✕ Fails", "The declared chain has no error, but there is one with what is in force."},
-	evaluate.VerdictNotObserved:  {toneCaution, "? Unknown", "No error was found, but something could not be observed."},
-	evaluate.VerdictWarnings:     {toneCaution, "! Passes with warnings", "No error was found."},
-	evaluate.VerdictWaived:       {toneCaution, "! Passes with waivers", "Every finding is waived."},
-	evaluate.VerdictAsDeclared:   {toneNeutral, "○ Passes as declared", "No rule is broken."},
-	evaluate.VerdictPass:         {toneGood, "✓ Passes", "No rule is broken, and every timeout was seen in its workload."},
+	evaluate.Fail:       {toneBad, "✕ Fails", "There is an error."},
+	evaluate.Unverified: {toneCaution, "? Unverified", "No error was found, but not everything was seen."},
+	evaluate.Pass:       {toneGood, "✓ Passes", "No error was found, and every call was seen."},
 }
 
 // caveats says what was taken on trust.
 func caveats(result *evaluate.Result) (note string) {
-	if verified, calls := result.Coverage(); verified < calls {
+	if verified, calls := result.Coverage.Seen(), len(result.Coverage); verified < calls {
 		note = fmt.Sprintf(" Not seen in a workload: %d of %s.", calls-verified, textfmt.Plural(calls, "timeout"))
 	}
 	if len(result.Assumed) > 0 {
@@ -54,7 +49,7 @@ func (c *chapter) verdict() {
 	findings := c.budget.Findings
 	verdict := c.budget.Verdict()
 	words := verdicts[verdict]
-	if verdict.Passes() {
+	if verdict == evaluate.Pass {
 		words.reason += caveats(c.budget.Result)
 	}
 	c.write(`<div class="verdict {}"><strong>{}</strong><div><p>{}</p>`, words.tone, words.label, words.reason)

@@ -1,0 +1,5 @@
+package evaluate
+
+import "timeoutbudget.dev/timeoutbudget/internal/chain"
+
+func (o *observer) noteUndeclared(*chain.Service, string, string) {}

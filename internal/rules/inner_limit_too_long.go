@@ -1,0 +1,80 @@
+package rules
+
+import (
+	"fmt"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
+)
+
+var innerLimitTooLong = Rule{
+	Name: "InnerLimitTooLong", Severity: Warning,
+	Summary: "Nobody declared a call's timeout and the application's is not seen, but the limits that do exist let the call last as long as its caller is given.",
+	Why:     "The derived timeout fits, but it exists only in the plan. Unless the code gives up sooner, the caller's own callers leave while it still waits.",
+	Fix:     "State the code's timeout in the workload's in-code annotation, or lower the limit.",
+	Example: `
+budget: 20s
+chain:
+- {name: checkout, timeout: 2s}
+- {name: payments}`,
+	Objects: virtualServiceExample + `
+    timeout: 10s`,
+	check: checkInnerLimitTooLong,
+}
+
+func checkInnerLimitTooLong(s *Subject) (findings []Finding) {
+	given := s.timesGiven()
+	for call := range s.Calls {
+		application, counts := s.Applications[call]
+		if !counts || application.Seen || call.From == nil || !call.Inherits() || !call.To.Derived {
+			continue
+		}
+		limit := chain.ProxyLimit(call.Proxies)
+		if application.Inferred.OrMax() < limit.OrMax() {
+			limit = application.Inferred
+		}
+		outer := given[call.From.Index]
+		if limit.Value < outer.Value {
+			continue
+		}
+		message := fmt.Sprintf("%s is given %s, but nothing is seen to end its call to %s before %s. The %s in the plan is derived, and is not known to be in force",
+			call.From.Name, cite(outer), call.Callee(), cite(limit), call.Declared.PerTry.Value)
+		state := diag.Manual(call.Field("timeout"), "state the timeout that the code of %s has, in its annotation %s", call.From.Name, v1alpha1.InCodeAnnotation)
+		var lower diag.Fix
+		if change := limit.Source.Change; change != nil {
+			lower = change(int64(call.Declared.PerTry.Value)).ByHand()
+		}
+		findings = append(findings, found(call.To, message, state, lower).on(call, ""))
+	}
+	return findings
+}
+
+// timesGiven returns, by index, the least time that each service has by limits that are declared or seen. Derived ones do not count.
+func (s *Subject) timesGiven() []chain.Limit {
+	given := make([]chain.Limit, len(s.Services))
+	for _, service := range s.CallersFirst {
+		least := chain.Limit{Value: s.Budget, Source: chain.Source{Evidence: chain.Default, Text: "the whole budget"}}
+		lower := func(limit chain.Limit) {
+			if limit.OrMax() < least.Value {
+				least = limit
+			}
+		}
+		for _, call := range service.Callers {
+			for _, hop := range call.Proxies {
+				lower(hop.Narrowest().Window())
+			}
+			if call.From == nil || call.Wait == chain.NoWait {
+				continue
+			}
+			if lower(given[call.From.Index]); s.Applications[call].Seen || !call.Inherits() {
+				lower(call.App.Narrowest().Window())
+			}
+		}
+		if !service.Derived {
+			lower(chain.Limit{Value: service.Timeout})
+		}
+		given[service.Index] = least
+	}
+	return given
+}

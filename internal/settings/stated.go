@@ -1,0 +1,84 @@
+package settings
+
+import (
+	"cmp"
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/diag"
+	"timeoutbudget.dev/timeoutbudget/internal/incode"
+	"timeoutbudget.dev/timeoutbudget/internal/objects"
+)
+
+// InCode is a workload's annotation that states what its code does.
+type InCode struct {
+	// Statement is empty if there is no annotation, or if it has an error.
+	incode.Statement
+	Err error
+	// At is where it stands, or would.
+	At diag.Field
+}
+
+// readInCode takes the annotation from the workload, or else from its pod template.
+func readInCode(workload *objects.Workload) InCode {
+	inCode := InCode{At: workload.Field("metadata.annotations").Child(diag.Key(v1alpha1.InCodeAnnotation))}
+	text, found := workload.Annotations.Lookup(v1alpha1.InCodeAnnotation)
+	if !found {
+		if text, found = workload.Pod.Annotations.Lookup(v1alpha1.InCodeAnnotation); !found {
+			return inCode
+		}
+		inCode.At.Name = "spec.template." + inCode.At.Name
+	}
+	statement, err := incode.Parse(text)
+	if inCode.Err = err; err == nil {
+		inCode.Statement = *statement
+	}
+	return inCode
+}
+
+// statesFigures reports whether the code has a limit or a retry of its own.
+func (c *InCode) statesFigures() bool {
+	return c.Deadline > 0 || slices.ContainsFunc(c.Calls, func(call incode.Call) bool { return !call.Variables })
+}
+
+// source returns the annotation as the source of a figure, such as "the timeout of the call to ledger".
+func (c *InCode) source(figure string, word func(int64) string) chain.Source {
+	return chain.Source{Evidence: chain.Stated, Text: "stated in-code on " + c.At.Object.String(), Change: func(to int64) diag.Fix {
+		return diag.Manual(c.At, "change %s to %s in the code of %s, and in its in-code annotation", figure, word(to), c.At.Object)
+	}}
+}
+
+func (c *InCode) limit(figure string, value chain.Millis) chain.Limit {
+	return chain.Limit{Value: value, Source: c.source(figure, func(to int64) string { return chain.Millis(to).String() })}
+}
+
+// deadline returns the stated deadline, which has no value if none is.
+func (c *InCode) deadline() chain.Limit { return c.limit("the deadline", c.Deadline) }
+
+// layer returns the application of a call whose figures are stated, or nil. Where no timeout is stated, it is the one given.
+func (c *InCode) layer(call *chain.Call, otherwise chain.Limit) *chain.Layer {
+	stated := c.Of(call)
+	if stated == nil || stated.Variables {
+		return nil
+	}
+	ofCall := " of the call to " + call.Callee()
+	if stated.HasLimit() {
+		otherwise = c.limit("the timeout"+ofCall, stated.Timeout)
+	}
+	layer := call.Stated(otherwise, &stated.Retry)
+	layer.Overall = c.limit("the total timeout"+ofCall, layer.Overall.Value)
+	layer.AttemptsSource = c.source("the attempts"+ofCall, func(to int64) string { return chain.Count(to).String() })
+	layer.BudgetSource = layer.AttemptsSource
+	return layer
+}
+
+// fixTiming puts the limits that the code has in place of those of its variables, which it does not read.
+func (c *InCode) fixTiming(timing *Timing, calls []*chain.Call) {
+	timing.Deadline = cmp.Or(c.Deadline, timing.Deadline)
+	for i, call := range calls {
+		if stated := c.Of(call); stated != nil && stated.HasLimit() {
+			timing.Calls[i].Timeout = c.layer(call, chain.Limit{}).Window().OrMax()
+		}
+	}
+}
