@@ -152,7 +152,7 @@ func TestARestoreDoesNotFreezeDelivery(t *testing.T) {
 			w.kubectl("delete", "deployment", "payments")
 			w.await("pay", "WorkloadNotFound")
 			w.pipe(export, command...)
-			w.await("pay", "Compliant=True", "!SettingOverridden")
+			w.await("pay", faultless, "!SettingOverridden")
 			equal(w, "writes", w.restartsOf("payments"), 1)
 
 			// The second change is to a variable that the first leaves with the restorer.

@@ -16,7 +16,7 @@ func TestAnArgoRolloutRestartsByItsChecksum(t *testing.T) {
 	w.apply(strings.Replace(workload("Rollout", "api", "envFrom: [{configMapRef: {name: pay-api}}]"), "apps/v1", "argoproj.io/v1alpha1", 1))
 	for timeout, deadline := range map[string]string{"10s": "9500", "20s": "19000"} {
 		w.apply(budget("pay", "budget: 60s\nmode: Enforce\nchain: [{name: api, timeout: "+timeout+", inject: ConfigMap, workloads: [{kind: Rollout}]}]"))
-		w.await("pay", "Compliant=True", "Injected=RollingOut")
+		w.await("pay", faultless, "Injected=RollingOut")
 		w.contains(w.kubectl("get", "configmap", "pay-api", "-o", "jsonpath={.data}"), deadline)
 		w.contains(w.kubectl("get", "rollouts", "api", "-o", "jsonpath={.spec.template}"), "timeoutbudget.dev/checksum", deadline, "app:v1")
 	}

@@ -53,7 +53,7 @@ func (f *fleet) setBudgets(limit string) {
 	f.apply(manifests...)
 }
 
-// guardAgainstGreen fails the test if any budget is ever Compliant.
+// guardAgainstGreen fails the test if any budget ever seems to have no fault.
 func (f *fleet) guardAgainstGreen() {
 	var done sync.WaitGroup
 	f.Cleanup(done.Wait)
@@ -64,7 +64,7 @@ func (f *fleet) guardAgainstGreen() {
 				continue
 			}
 			for event := range watcher.ResultChan() {
-				if budget, ok := event.Object.(*v1alpha1.TimeoutBudget); ok && holds(&budget.Status, "Compliant=True") {
+				if budget, ok := event.Object.(*v1alpha1.TimeoutBudget); ok && holds(&budget.Status, faultless) {
 					f.Errorf("%s turned green", budget.Name)
 				}
 			}
@@ -156,7 +156,7 @@ var faults = map[string]func(f *fleet, change func(limit string)){
 		f.await("chain-0", "Injected=WriteFailed")
 		f.stopOperator() // Open watches outlast a permission, and a new operator has none.
 		f.count = f.countReconciles()
-		f.await("chain-0", "Compliant=Unknown", "NotObserved", "!WorkloadNotFound")
+		f.await("chain-0", unobserved, "NotObserved", "!WorkloadNotFound")
 		f.expectCalm()
 		restore()
 		change("7s")

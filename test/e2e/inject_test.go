@@ -109,10 +109,10 @@ chain:
 - {name: web, workloads: [{name: web-a}, {name: web-b, container: app}]}
 - {name: agent, workloads: [{kind: DaemonSet}]}
 - {name: store, workloads: [{kind: StatefulSet}]}`))
-	w.await("kinds", "Ready=True", "Compliant=Unknown", "WorkloadNotFound", "Injected=WorkloadUnreached")
+	w.await("kinds", "Ready=True", unobserved, "WorkloadNotFound", "Injected=WorkloadUnreached")
 	w.apply(deployment("web-a"), deployment("web-b", "env: [{name: OWN, value: kept}]"), workload("DaemonSet", "agent"), workload("StatefulSet", "store"))
 	defer w.kubectl("delete", "daemonsets,statefulsets", "--all")
-	w.await("kinds", "Compliant=True", "Injected=RollingOut")
+	w.await("kinds", faultless, "Injected=RollingOut")
 
 	w.awaitEnv("web-a", "TB_DEADLINE_MS=14250", "TB_AGENT_TIMEOUT_MS=10000")
 	w.awaitEnv("web-b", "TB_DEADLINE_MS=14250", "OWN=kept")
@@ -149,7 +149,7 @@ func TestStatusKeepsTheLastTenChanges(t *testing.T) {
 func TestAWaivedErrorIsDeliveredEvenAfterTheWaiverExpires(t *testing.T) {
 	w := running(t)
 	w.apply(deployment("api"))
-	for expires, facts := range map[string][]string{"2999-01-01": {"Compliant=True"}, "2020-01-01T00:00:00Z": {"Compliant=False", "WaiverExpired"}} {
+	for expires, facts := range map[string][]string{"2999-01-01": {faultless}, "2020-01-01T00:00:00Z": {"Compliant=False", "WaiverExpired"}} {
 		w.apply(single("api", "10s", "p99: 20s") + "  waivers: [{rule: TimeoutBelowLatency, reason: PAY-1, expires: " + expires + "}]")
 		w.await("api", append(facts, "Ready=True", "TimeoutBelowLatency")...)
 		w.awaitEnv("api", "TB_DEADLINE_MS=9500")

@@ -9,7 +9,7 @@ import (
 func TestSomeoneElsesValueWinsAndCanBeHandedBack(t *testing.T) {
 	w := running(t)
 	w.apply(deployment("gateway"), deployment("payments"), usualPayment)
-	w.await("pay", "Compliant=True")
+	w.await("pay", faultless)
 
 	w.kubectl("set", "env", "deployment/gateway", "TB_PAYMENTS_TIMEOUT_MS=3000")
 	findings := w.await("pay", "Ready=True", "Compliant=False", "CallerCutsShort", "SettingOverridden").Status.Findings
@@ -24,7 +24,7 @@ func TestSomeoneElsesValueWinsAndCanBeHandedBack(t *testing.T) {
 
 	w.kubectl("set", "env", "deployment/gateway", "TB_PAYMENTS_TIMEOUT_MS-", "TB_DEADLINE_MS-")
 	w.awaitEnv("gateway", "TB_PAYMENTS_TIMEOUT_MS=10000", "TB_DEADLINE_MS=15200")
-	w.await("pay", "Compliant=True", "!SettingOverridden")
+	w.await("pay", faultless, "!SettingOverridden")
 }
 
 func TestAReferencedConfigMapIsNeverShadowed(t *testing.T) {
@@ -63,14 +63,14 @@ func TestBudgetsThatDisagreeLeaveThePresentValue(t *testing.T) {
 	w.writesNothing(w.crashOperator)
 
 	w.apply(single("second", "10s", ""))
-	w.await("first", "Compliant=True")
+	w.await("first", faultless)
 	w.apply(single("first", "20s", ""))
 	w.await("second", "SettingConflict")
 	equal(w, "writes while they agreed on the present value, or disagreed", w.restartsOf("api"), 1)
 
 	w.apply(single("second", "40s", "") + "  envScope: batch")
 	w.awaitEnv("api", "TB_DEADLINE_MS=19000", "TB_BATCH_DEADLINE_MS=38000")
-	w.await("first", "Compliant=True")
+	w.await("first", faultless)
 }
 
 func TestDeletingOrRecreatingABudgetRestartsNothing(t *testing.T) {
@@ -82,7 +82,7 @@ func TestDeletingOrRecreatingABudgetRestartsNothing(t *testing.T) {
 		w.kubectl("delete", "tb", names[0])
 		w.rest()
 		w.apply(single(names[1], "10s", ""))
-		w.await(names[1], "Compliant=True", "!SettingOverridden")
+		w.await(names[1], faultless, "!SettingOverridden")
 		equal(w, "the template", w.deployment("api").Spec.Template, template)
 	}
 	w.apply(single("renamed", "20s", ""))
@@ -103,7 +103,7 @@ chain:
   env: [{name: SERVER_TIMEOUT, value: Deadline, unit: Seconds}, {name: DB_URL, value: Deadline}]
   calls: [{to: ledger, client: Postgres}]
 - {name: ledger, timeout: 5s, workloads: [{namespace: `+other.namespace+`}, {name: audit, namespace: `+other.namespace+`}]}`))
-	w.await("api", "Ready=True", "Compliant=Unknown", "NotObserved", "Injected=NoConsent")
+	w.await("api", "Ready=True", unobserved, "NotObserved", "Injected=NoConsent")
 	w.awaitEnv("api", "TB_DEADLINE_MS=", "SERVER_TIMEOUT=")
 	if w.rest(); len(other.writes()) > 0 || strings.Contains(w.kubectl("get", "tb", "-o", "jsonpath={.items[0].status}"), "4242") {
 		t.Errorf("the other namespace was read, or written: %v", other.writes())
@@ -179,14 +179,14 @@ func TestConfigMapDelivery(t *testing.T) {
 	equal(w, "someone else's ConfigMap", w.configMapData("pay-api"), map[string]string{"MINE": "x"})
 
 	w.kubectl("delete", "configmap", "pay-api")
-	w.await("pay", "Injected=ConfigMapNotReferenced", "Compliant=Unknown")
+	w.await("pay", "Injected=ConfigMapNotReferenced", unobserved)
 	w.apply(deployment("api", "envFrom: [{configMapRef: {name: pay-api}}]"))
-	w.await("pay", "Injected=RollingOut", "Compliant=True")
+	w.await("pay", "Injected=RollingOut", faultless)
 	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "9500"})
 
 	before := w.deployment("api").Spec.Template
 	w.apply(single("pay", "20s", "inject: ConfigMap"))
-	w.await("pay", "Compliant=True")
+	w.await("pay", faultless)
 	after := w.deployment("api").Spec.Template
 	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "19000"})
 	equal(w, "the containers", after.Spec, before.Spec)

@@ -163,7 +163,7 @@ func faultsAtTheStartChangeNothing(p *proxied) {
 func lastingFaultsAreReported(p *proxied) {
 	p.proxy.Inject(fault{Verb: controlplane.List, Resource: "virtualservices", Code: http.StatusInternalServerError})
 	p.start("--stale-after=500ms")
-	p.contains(message(p.await("pay", "Compliant=Unknown"), "Compliant"), "fails to list and watch virtualservices")
+	p.contains(message(p.await("pay", unobserved), "Compliant"), "fails to list and watch virtualservices")
 	p.proxy.Inject()
 	p.await("pay", "ProxyCutsShort", "!NotObserved")
 

@@ -43,8 +43,8 @@ func TestARestoreOfEtcdIsNoticed(t *testing.T) {
 	}
 	w.startOperator()
 	w.apply(audit("edited", "5s"), deployment("lacking"))
-	w.await("edited", "Compliant=True")
-	w.await("lacking", "Compliant=True")
+	w.await("edited", faultless)
+	w.await("lacking", faultless)
 	before := w.advanceRevision()
 
 	// The operator sleeps until the revision has passed its own, so that no version looks wrong.

@@ -61,7 +61,7 @@ func (w *world) agree(status *v1alpha1.TimeoutBudget, manifests ...string) {
 func TestARouteFlipsCompliantThoughItsCRDCameLater(t *testing.T) {
 	w := running(t)
 	w.apply(w.meshed()...)
-	w.await("pay", "Compliant=True")
+	w.await("pay", faultless)
 
 	w.installCRDs(controlplane.Istio)
 	harmful := virtualService("payments", "timeout: 3s, retries: {attempts: 2, retryOn: 5xx}")
@@ -70,12 +70,12 @@ func TestARouteFlipsCompliantThoughItsCRDCameLater(t *testing.T) {
 	w.contains(flat(w.kubectl("describe", "tb")), "via Istio sidecar: 3s overall (VirtualService "+w.namespace+"/payments spec.http[0].timeout)")
 
 	w.apply(virtualService("payments", "timeout: 10s"))
-	w.await("pay", "Compliant=True")
+	w.await("pay", faultless)
 	w.apply(harmful)
 	w.await("pay", "Compliant=False")
 
 	w.must(plane.RemoveCRDs(controlplane.Istio))
-	w.await("pay", "Compliant=True")
+	w.await("pay", faultless)
 	w.must(plane.InstallCRDs(controlplane.Istio))
 	w.apply(harmful)
 	equal(w, "the budget's generation", w.await("pay", "Compliant=False").Generation, 1)
@@ -118,7 +118,7 @@ spec:
   targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge}]
   timeout: {http: {requestTimeout: 90s}}`)
 	w.apply(manifests...)
-	w.await("slow", "Compliant=True")
+	w.await("slow", faultless)
 
 	manifests = append(manifests, `
 apiVersion: networking.k8s.io/v1
@@ -192,7 +192,7 @@ func TestARouteEditWakesOnlyTheBudgetsThatItTouches(t *testing.T) {
 		manifests = append(manifests, service(name), virtualService(name, ""), budget(name, "budget: 20s\nchain: [{name: gateway}, {name: "+name+"}]"))
 	}
 	w.apply(manifests...)
-	w.await("other-29", "Compliant=True")
+	w.await("other-29", faultless)
 	w.rest()
 	before := count()
 	w.apply(virtualService("payments", "timeout: 3s"), configMap("unrelated", "{a: b}"), deployment("unrelated"))

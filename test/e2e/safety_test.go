@@ -38,7 +38,7 @@ func delivered(t *testing.T) *world {
 	w.apply(deployment("gateway"), deployment("payments"), deployment("ledger"), usualLedger)
 	w.awaitEnv("ledger", "TB_DEADLINE_MS=4750")
 	w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=5000")
-	w.await("pay", "Compliant=True")
+	w.await("pay", faultless)
 	return w
 }
 
@@ -127,7 +127,7 @@ func TestANewSidecarLeavesTheContainerUnambiguous(t *testing.T) {
 	w.apply(cutLedger)
 	w.awaitEnv("ledger", "TB_DEADLINE_MS=1900")
 	w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=2000")
-	w.await("pay", "Compliant=True", "!WorkloadNotFound")
+	w.await("pay", faultless, "!WorkloadNotFound")
 	equal(w, "the sidecar's variables", w.deployment("ledger").Spec.Template.Spec.Containers[1].Env, nil)
 }
 

@@ -37,10 +37,18 @@ func (w *world) await(name string, facts ...string) *v1alpha1.TimeoutBudget {
 	return budget
 }
 
+// Most workloads of these tests do not state what their code does, so their budgets are at best Unverified.
+const (
+	// faultless has no error, and nothing that was not observed or not found.
+	faultless = "Compliant=NoErrors|Unverified"
+	// unobserved has no error, but such a finding.
+	unobserved = "Compliant=NotObserved|WorkloadNotFound"
+)
+
 func holds(status *v1alpha1.Status, fact string) bool {
 	if kind, value, isCondition := strings.Cut(fact, "="); isCondition {
 		condition := meta.FindStatusCondition(status.Conditions, kind)
-		return condition != nil && (string(condition.Status) == value || condition.Reason == value)
+		return condition != nil && (string(condition.Status) == value || slices.Contains(strings.Split(value, "|"), condition.Reason))
 	}
 	rule, absent := strings.CutPrefix(fact, "!")
 	return absent != slices.ContainsFunc(status.Findings, func(finding v1alpha1.Finding) bool { return finding.Rule == rule })

@@ -33,7 +33,7 @@ func TestWhatIsNotWrittenIsJudgedByWhatTheWorkloadsHave(t *testing.T) {
 func TestAnOrdinaryCutRaisesNoAlarm(t *testing.T) {
 	w := rolledOut(t)
 	w.apply(layered("7s", "Env"))
-	w.await("pay", "Injected=WaitingForNeighbour", "Compliant=True")
+	w.await("pay", "Injected=WaitingForNeighbour", faultless)
 }
 
 func TestValuesThatAreLeftBehindAreReported(t *testing.T) {
