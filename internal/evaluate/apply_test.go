@@ -89,11 +89,11 @@ func applyAt(t *testing.T, node any, path []any, edit diag.Edit) any {
 	}
 	switch node := node.(type) {
 	case []any:
-		index := path[0].(int)
+		index, _ := path[0].(int)
 		node[index] = applyAt(t, node[index], path[1:], edit)
 		return node
 	case map[string]any:
-		key := path[0].(string)
+		key, _ := path[0].(string)
 		if node[key] = applyAt(t, node[key], path[1:], edit); node[key] == nil {
 			delete(node, key)
 		}

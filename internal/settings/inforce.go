@@ -91,7 +91,7 @@ func (s Setting) evidence() chain.Evidence {
 
 func (s Setting) changer(figure clients.Figure) func(int64) diag.Fix {
 	return func(to int64) diag.Fix {
-		return s.Variable.Fix(s.Present.At, s.Present.Where, figure, to)
+		return s.Fix(s.Present.At, s.Present.Where, figure, to)
 	}
 }
 
