@@ -3,8 +3,8 @@ package discover
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/internal/address"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
 )
@@ -94,7 +94,8 @@ func (s *system) callsOf(caller *service, workload *objects.Workload) (calls []c
 	for i := range workload.Pod.Containers {
 		// A sidecar holds the address of its control plane.
 		if container := &workload.Pod.Containers[i]; !all.Proxies.IsSidecar(container.Name) {
-			calls = slices.Concat(calls, s.inVariables(caller, workload, container), s.inArguments(workload, container))
+			inArguments := s.withEvidence(s.finder(workload.Namespace).InArguments(container.Args), "an argument of container %s in %s", container.Name, workload.Ref)
+			calls = slices.Concat(calls, s.inVariables(caller, workload, container), inArguments)
 		}
 	}
 	for _, ref := range configMapsReadWhole(workload) {
@@ -117,9 +118,16 @@ func appendNew[T comparable](list []T, item T) []T {
 	return append(list, item)
 }
 
-func withEvidence(addresses []address, format string, args ...any) (calls []call) {
+// finder takes a name that can be nothing but a Service for one, even if that is not in the input.
+func (s *system) finder(namespace string) address.Finder {
+	return address.Finder{Namespace: namespace, Exists: func(ref objects.Ref, certain bool) bool {
+		return s.services[ref] != nil || certain && s.named(ref) != nil
+	}}
+}
+
+func (s *system) withEvidence(addresses []address.Address, format string, args ...any) (calls []call) {
 	for _, found := range addresses {
-		calls = append(calls, call{found, fmt.Sprintf(format, args...)})
+		calls = append(calls, call{to: s.services[found.Service], port: found.Port, tcp: found.TCP, evidence: fmt.Sprintf(format, args...)})
 	}
 	return calls
 }
@@ -136,19 +144,7 @@ func (s *system) inVariables(caller *service, workload *objects.Workload, contai
 				caller.missing = appendNew(caller.missing, ref)
 			}
 		}
-		calls = append(calls, withEvidence(s.addresses(workload.Namespace, variable.Name, value), "variable %s of %s", variable.Name, workload.Ref)...)
-	}
-	return calls
-}
-
-func (s *system) inArguments(workload *objects.Workload, container *objects.Container) (calls []call) {
-	flag := ""
-	for _, argument := range container.Args {
-		calls = append(calls, withEvidence(s.addresses(workload.Namespace, flag, argument), "an argument of container %s in %s", container.Name, workload.Ref)...)
-		flag = ""
-		if strings.HasPrefix(argument, "-") && !strings.Contains(argument, "=") {
-			flag = argument
-		}
+		calls = append(calls, s.withEvidence(s.finder(workload.Namespace).InSetting(variable.Name, value), "variable %s of %s", variable.Name, workload.Ref)...)
 	}
 	return calls
 }
@@ -165,25 +161,12 @@ func (s *system) searchConfigMap(ref objects.Ref) *configMapSearch {
 	search.found = true
 	seen := map[*service]bool{}
 	for key, text := range configMap.Data.All() {
-		for line := range strings.Lines(text) {
-			for _, one := range withEvidence(s.inLine(ref.Namespace, key, line), "key %s of %s", key, ref) {
-				if !seen[one.to] {
-					search.calls = append(search.calls, one)
-					seen[one.to] = true
-				}
+		for _, one := range s.withEvidence(s.finder(ref.Namespace).InData(key, text), "key %s of %s", key, ref) {
+			if !seen[one.to] {
+				search.calls = append(search.calls, one)
+				seen[one.to] = true
 			}
 		}
 	}
 	return search
-}
-
-// inLine searches a value, or one line of a file, in which "name: value" is a setting of its own.
-func (s *system) inLine(namespace, key, line string) []address {
-	if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") {
-		return nil
-	}
-	if name, value, isSetting := strings.Cut(line, ": "); isSetting {
-		return s.addresses(namespace, strings.Trim(name, `"`), value)
-	}
-	return s.addresses(namespace, key, line)
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"timeoutbudget.dev/timeoutbudget/internal/address"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy"
@@ -48,7 +49,10 @@ type service struct {
 
 // call is an address of one service in the settings of another.
 type call struct {
-	address
+	to *service
+	// port is 0 if none is given, and tcp true for a database or a broker.
+	port int32
+	tcp  bool
 	// evidence says where the address stands, without the value itself.
 	evidence string
 }
@@ -66,7 +70,7 @@ type system struct {
 func Discover(source Source, options Options) *Result {
 	s := &system{source: source, services: map[objects.Ref]*service{}, configMaps: map[objects.Ref]*configMapSearch{}}
 	for _, object := range source.All(objects.KindService) {
-		if found, ok := object.(*objects.Service); ok && !isInfrastructure(found.Ref, found.Selector) {
+		if found, ok := object.(*objects.Service); ok && !address.IsInfrastructure(found.Ref, found.Selector) {
 			s.add(found.Ref, found)
 		}
 	}
@@ -108,17 +112,10 @@ func (s *system) add(ref objects.Ref, object *objects.Service) *service {
 // named returns a service that is known to be meant, even if its Service is not
 // in the input. It returns nil for infrastructure.
 func (s *system) named(ref objects.Ref) *service {
-	if known := s.services[ref]; known != nil || s.source.Get(ref) != nil || isInfrastructure(ref, nil) {
+	if known := s.services[ref]; known != nil || s.source.Get(ref) != nil || address.IsInfrastructure(ref, nil) {
 		return known
 	}
 	return s.add(ref, nil)
-}
-
-// isInfrastructure reports whether a Service is part of Kubernetes or a proxy.
-// A proxy is a layer of a call, and not an entry of the chain.
-func isInfrastructure(service objects.Ref, selector objects.Pairs) bool {
-	isAPIServer := service.Namespace == "default" && service.Name == "kubernetes"
-	return isAPIServer || service.Namespace == "kube-system" || service.Namespace == "cert-manager" || all.Proxies.IsProxy(service.Namespace, selector)
 }
 
 // draftAll starts from routes and exposed Services, then from the callers that

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/manifest"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/proxy/all"
@@ -58,7 +59,7 @@ func TestAddresses(t *testing.T) {
 			s.add(objects.Ref{Kind: objects.KindService, Namespace: name[0], Name: name[1]}, nil)
 		}
 		var got []string
-		for _, found := range s.addresses("shop", test.name, test.value) {
+		for _, found := range s.withEvidence(s.finder("shop").InSetting(test.name, test.value), "") {
 			got = append(got, strings.TrimSuffix(fmt.Sprintf("%s/%s:%d", found.to.Namespace, found.to.Name, found.port), ":0"))
 			if found.tcp {
 				got = append(got, "tcp")
@@ -111,10 +112,16 @@ func TestDraftStaysWithinTheSchema(t *testing.T) {
 		}
 		manifests.WriteString(application("shop", fmt.Sprint("s", i), serviceType, variables...))
 	}
-	drafts := load(t, Discover(load(t, manifests.String()), Options{Budget: 20 * chain.Second}).YAML())
+	input := load(t, manifests.String())
+	drafts := load(t, Discover(input, Options{Budget: 20 * chain.Second}).YAML())
 	for _, budget := range drafts.Budgets {
 		if _, defects := chain.New(&budget.Spec); len(defects) > 0 {
 			t.Errorf("%s: %v", budget.Name, defects)
+		}
+		for _, finding := range evaluate.Budget(budget.TimeoutBudget, input, evaluate.Options{}).Findings {
+			if finding.Rule.Name == "UndeclaredCall" {
+				t.Errorf("%s: %s", budget.Name, finding.Message)
+			}
 		}
 	}
 	if first := drafts.Budgets[0].Spec.Chain; len(first) != maxEntries || len(first[0].Calls) != maxCalls {

@@ -17,6 +17,7 @@ import (
 const (
 	maxEntries = 128
 	maxCalls   = 32
+	maxIgnored = 64
 	maxName    = 63
 )
 
@@ -51,7 +52,7 @@ type edge struct {
 func newDraft(first *service, budget chain.Millis) *draft {
 	d := &draft{budget: budget}
 	entries, names := map[*service]*entry{}, map[string]bool{}
-	add := func(at address) *entry {
+	add := func(at call) *entry {
 		added := &entry{service: at.to, name: uniqueName(at.to.Ref, names), tcp: at.tcp}
 		if object := at.to.object; object != nil && len(object.Ports) > 1 &&
 			slices.ContainsFunc(object.Ports, func(p objects.ServicePort) bool { return p.Port == at.port }) {
@@ -62,13 +63,13 @@ func newDraft(first *service, budget chain.Millis) *draft {
 		d.entries = append(d.entries, added)
 		return added
 	}
-	add(address{to: first})
+	add(call{to: first})
 	for next := 0; next < len(d.entries); next++ { //nolint:intrange // The list grows on the way.
 		caller := d.entries[next]
 		for _, call := range caller.calls[:min(len(caller.calls), maxCalls)] {
 			callee := entries[call.to]
 			if callee == nil && len(d.entries) < maxEntries {
-				callee = add(call.address)
+				callee = add(call)
 			}
 			if callee != nil {
 				caller.edges = append(caller.edges, edge{callee, call.evidence})
@@ -154,6 +155,25 @@ func (d *draft) proxyTimeouts(lookup objects.Lookup, options proxy.Options) map[
 	return proxyTimeouts
 }
 
+// oneOf returns the word that makes an entry's calls alternatives. Manifests do not
+// show their order, and a guess that they follow one another could raise a false alarm.
+func (e *entry) oneOf() string {
+	if len(e.edges) < 2 {
+		return ""
+	}
+	return "unconfirmed"
+}
+
+// ignored names the Services that the entry has the address of, and no call to in the draft.
+func (e *entry) ignored() (names []string) {
+	for _, found := range e.calls {
+		if len(names) < maxIgnored && !slices.ContainsFunc(e.edges, func(kept edge) bool { return kept.to.service == found.to }) {
+			names = appendNew(names, text(found.to.Name))
+		}
+	}
+	return names
+}
+
 func (e *entry) endpoint() *proxy.Endpoint {
 	end := &proxy.Endpoint{Namespace: e.Namespace, Name: e.Name, Port: e.port, Service: e.object, Workloads: e.workloads}
 	if e.tcp {
@@ -171,7 +191,7 @@ func (d *draft) graph() *chain.Graph {
 			spec.Chain[i].Timeout = v1alpha1.Timeout(entry.limit.Value.String())
 		}
 		for _, call := range entry.edges {
-			spec.Chain[i].Calls = append(spec.Chain[i].Calls, v1alpha1.Call{To: v1alpha1.Name(call.to.name)})
+			spec.Chain[i].Calls = append(spec.Chain[i].Calls, v1alpha1.Call{To: v1alpha1.Name(call.to.name), OneOf: entry.oneOf()})
 		}
 	}
 	if graph, defects := chain.New(spec); len(defects) == 0 && len(graph.Obstacles) == 0 {

@@ -18,7 +18,7 @@ func FuzzAddresses(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, line string) {
 		s := &system{source: &manifest.Input{Store: objects.NewStore()}, services: map[objects.Ref]*service{}}
 		s.add(objects.Ref{Kind: objects.KindService, Namespace: "shop", Name: "orders"}, nil)
-		for _, found := range s.inLine("shop", name, line) {
+		for _, found := range s.withEvidence(s.finder("shop").InData(name, line), "") {
 			faults := append(validation.IsDNS1123Label(found.to.Name), validation.IsDNS1123Label(found.to.Namespace)...)
 			if len(faults) > 0 || found.port < 0 || found.port > 65535 || !strings.Contains(strings.ToLower(line), found.to.Name) && !strings.Contains(line, "NAMESPACE") {
 				t.Errorf("found %s, port %d", found.to.Ref, found.port)

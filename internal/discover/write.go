@@ -134,13 +134,28 @@ func (w *writer) entry(e *entry, namespace string) {
 	}
 	w.workloads(e, namespace)
 	w.possibleCalls(e)
-	if len(e.edges) > 0 {
-		w.comment(entryIndent, "CONFIRM: that it makes each call for every request, one after another, and does not retry.")
-		w.line("    calls:")
+	w.calls(e)
+}
+
+func (w *writer) calls(e *entry) {
+	if ignored := e.ignored(); len(ignored) > 0 {
+		w.line("    ignoreCalls: [%s]", strings.Join(ignored, ", "))
 	}
+	switch {
+	case len(e.edges) == 0:
+		return
+	case e.oneOf() == "":
+		w.comment(entryIndent, "CONFIRM: that it makes this call for every request, and does not retry.")
+	default:
+		w.comment(entryIndent, "CONFIRM: that a request makes only one of these calls, and does not retry. Remove oneOf from those that follow one another.")
+	}
+	w.line("    calls:")
 	for _, call := range e.edges {
 		w.comment(entryIndent, "Its address is in %s.", call.evidence)
 		w.line("    - to: %s", text(call.to.name))
+		if word := e.oneOf(); word != "" {
+			w.line("      oneOf: %s", word)
+		}
 	}
 }
 
