@@ -11,7 +11,7 @@ import (
 // connect adds the calls and orders the services. Each stage runs only if those
 // before it found nothing, since one typo would show in all of them.
 func (g *Graph) connect() []diag.Note {
-	for _, stage := range []func() []diag.Note{g.repeatedNames, g.linkCalls, g.order, g.connectTimeouts} {
+	for _, stage := range []func() []diag.Note{g.repeatedNames, g.linkCalls, g.order, g.mixedGroups, g.connectTimeouts} {
 		if defects := stage(); len(defects) > 0 {
 			return defects
 		}
@@ -102,6 +102,17 @@ func cycle(closing *Call, members []*Service) diag.Note {
 	fix := diag.Manual(closing.Field("to"), "remove the call from %s to %s, or give the second visit an entry of its own", closing.From.Name, closing.To.Name)
 	return closing.From.Note(diag.InvalidChain, fix,
 		"the calls form a cycle, in which timeouts cannot shrink: %s -> %s", strings.Join(names, " -> "), closing.To.Name)
+}
+
+func (g *Graph) mixedGroups() (defects []diag.Note) {
+	for call := range g.Calls {
+		if call.Spec.Parallel != "" && call.Spec.OneOf != "" {
+			fix := diag.Manual(call.Field("oneOf"), "keep parallel if a request makes every call of the group, and oneOf if it makes one")
+			defects = append(defects, call.From.Note(diag.InvalidChain, fix,
+				"the call from %s to %s has both parallel and oneOf", call.From.Name, call.Callee()))
+		}
+	}
+	return defects
 }
 
 func (g *Graph) connectTimeouts() (defects []diag.Note) {

@@ -88,6 +88,7 @@ func callOptions(call *chain.Call) string {
 	options.addIf(call.Wait == chain.NoWait, "not waited for")
 	options.addIf(call.Times > 1, call.Times.String()+" times in a row")
 	options.addIf(call.Spec.Parallel != "", "side by side in "+call.Spec.Parallel)
+	options.addIf(call.Spec.OneOf != "", "one of "+call.Spec.OneOf)
 	options.addIf(call.ConnectTimeout() > 0, "connects within "+call.ConnectTimeout().String())
 	options.addIf(call.Declared.PerTry.Value != call.To.Timeout, "the service's own timeout is "+call.To.Timeout.String())
 	options.addIf(call.Spec.Idempotency != "", "this call is declared "+string(call.Spec.Idempotency))

@@ -61,14 +61,12 @@ func scheduleOf(service *chain.Service) schedule {
 	return s
 }
 
-// sideBySide groups the calls that start together.
+// sideBySide groups the calls that start together, or are alternatives.
 func sideBySide(calls []*chain.Call) (groups [][]*chain.Call) {
-	positions := map[string]int{}
 	for _, call := range calls {
-		if i, seen := positions[call.Spec.Parallel]; seen && call.Spec.Parallel != "" {
+		if i := slices.IndexFunc(groups, func(group []*chain.Call) bool { return call.Beside(group[0]) }); i >= 0 {
 			groups[i] = append(groups[i], call)
 		} else {
-			positions[call.Spec.Parallel] = len(groups)
 			groups = append(groups, []*chain.Call{call})
 		}
 	}
@@ -111,6 +109,9 @@ func callCaption(call *chain.Call, layer *chain.Layer, inner chain.Millis) strin
 	}
 	if call.Spec.Parallel != "" {
 		parts = append(parts, "∥ "+call.Spec.Parallel)
+	}
+	if call.Spec.OneOf != "" {
+		parts = append(parts, "one of "+call.Spec.OneOf)
 	}
 	switch call.Wait {
 	case chain.Optional:
