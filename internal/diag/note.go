@@ -19,6 +19,8 @@ const (
 	Ignored       Cause = "Ignored"
 	Inexpressible Cause = "Inexpressible"
 	NoWorkload    Cause = "NoWorkload"
+
+	UndeclaredCall Cause = "UndeclaredCall"
 )
 
 // The causes of something not being observed.

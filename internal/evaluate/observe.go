@@ -47,6 +47,7 @@ func (o *observer) facts() chain.Facts {
 		observed := &o.result.Services[i]
 		o.inspect(observed, hosts[i], o.unusable(observed, endpoints))
 		o.noteMisnamed(service, endpoints[i])
+		o.noteAddresses(service, hosts[i], endpoints)
 		o.Targets = append(o.Targets, observed.Targets...)
 		facts.Services[i] = settings.InForce(service, observed.Targets)
 	}
@@ -58,7 +59,9 @@ func (o *observer) facts() chain.Facts {
 		reading := all.Proxies.Read(o.lookupFor(call.To), o.options.Proxies, request)
 		facts.Proxies[call] = reading.Hops
 		o.addNotes(call, reading)
+		o.noteOtherMethods(call, request, reading)
 	}
+	o.noteUnmatched(endpoints, facts.Proxies)
 	if all.Proxies.SeesSomeNamespaces(o.lookup) {
 		o.result.Assumed = append(o.result.Assumed, "routes in other namespaces are not seen, since only some can be read: none is assumed to change these calls")
 	}

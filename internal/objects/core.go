@@ -38,13 +38,14 @@ type Service struct {
 
 // Keys implements Object.
 func (s *Service) Keys() []string {
+	keys := nameKeys(s.Namespace, s.Name)
 	if s.AliasOf != nil {
-		return []string{BackendKey(s.AliasOf.Namespace, s.AliasOf.Name)}
+		return append(keys, BackendKey(s.AliasOf.Namespace, s.AliasOf.Name))
 	}
 	if len(s.Selector) == 0 {
-		return nil
+		return keys
 	}
-	return []string{SelectorKey(s.Namespace, s.Selector)}
+	return append(keys, SelectorKey(s.Namespace, s.Selector))
 }
 
 // ServicePort is one port of a Service.

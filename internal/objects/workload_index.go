@@ -76,6 +76,15 @@ func Referencing(lookup Lookup, namespace, configMap string) (workloads []*Workl
 	return workloads
 }
 
+// CountReferencing returns how many Referencing would. Like Lookup.Count, it is only a hint.
+func CountReferencing(lookup Lookup, namespace, configMap string) (count int) {
+	key := configMapKey(namespace, configMap)
+	for _, kind := range WorkloadKinds {
+		count += lookup.Count(kind, key)
+	}
+	return count
+}
+
 func templateKey(namespace, deployment string) string { return namespace + " borrows " + deployment }
 
 // PodOwner returns the workload whose pods run this one's template: itself, or a

@@ -10,7 +10,7 @@ import (
 var callerCutsShort = Rule{
 	Name: "CallerCutsShort", Severity: Error,
 	Summary: "An application gives up on a required call before the callee's deadline.",
-	Why:     "The callee can finish after its caller has reported a failure. When the caller or the customer tries again, the customer can be charged twice.",
+	Why:     "The callee can finish after its caller has reported a failure. When the caller or the user tries again, the work can be done twice.",
 	Fix:     "Raise the caller's limit above the callee's deadline, or lower the callee's timeout. Mark the call wait: Optional if its answer is not needed.",
 	Example: `
 budget: 20s
@@ -22,7 +22,7 @@ chain:
 
 func checkCallerCutsShort(s *Subject) (findings []Finding) {
 	if deadline := s.Entry.Deadline(); !deadline.Source.InSpec() && deadline.Value >= s.Budget && s.First().Timeout < s.Budget {
-		message := fmt.Sprintf("the outside caller gives up after the budget of %s, but %s may work for %s. %s", s.Budget, s.First().Name, cite(deadline), lateAnswer(s.Entry))
+		message := fmt.Sprintf("the outside caller gives up after the budget of %s, but %s may work for %s. %s", s.Budget, s.First().Name, cite(deadline), s.lateAnswer(s.Entry))
 		findings = append(findings, found(s.First(), message, s.lowerDeadline(s.Entry, s.First().Deadline)))
 	}
 	for call := range s.Calls {
@@ -42,7 +42,7 @@ func (s *Subject) cutShort(call *chain.Call, hop chain.Hop) Finding {
 	layer, callee, deadline := hop.Narrowest(), call.To, call.Deadline()
 	window := layer.Window()
 	message := fmt.Sprintf("%s gives up on %s after %s, but %s may work for %s. %s",
-		who(layer, call), call.Callee(), cite(window), callee.Name, citeDeadline(deadline, callee), lateAnswer(call))
+		who(layer, call), call.Callee(), cite(window), callee.Name, citeDeadline(deadline, callee), s.lateAnswer(call))
 
 	enough := max(callee.Timeout, deadline.Value+1)
 	var fixes []diag.Fix

@@ -16,6 +16,7 @@ var All = []*Rule{
 	&invalidChain,
 	&budgetExceeded, &budgetInfeasible, &orderInverted, &callsOverrun, &thinMargin, &timeoutBelowLatency,
 	&callerCutsShort, &proxyCutsShort, &retryCutShort,
+	&shutdownCutsShort, &implausibleTimeout, &undeclaredCall,
 	&retryMultiplication, &unsafeRetry, &retryOnPermanentError, &retryWithoutJitter, &retryAfterIgnored,
 	&settingIgnored, &settingOverridden, &settingConflict, &valueNotExpressible, &workloadNotFound, &notObserved,
 	&entryNotDeduplicated, &keyNotDurable, &keyExpiresEarly, &unknownOutcome,

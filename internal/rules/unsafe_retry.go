@@ -11,7 +11,7 @@ import (
 var unsafeRetry = Rule{
 	Name: "UnsafeRetry", Severity: Error,
 	Summary: "A layer can send a request again to a service that would do the work again.",
-	Why:     "A timeout, a reset or a 503 does not mean that nothing happened. If the first attempt went through, the retry charges the customer twice.",
+	Why:     "A timeout, a reset or a 503 does not mean that nothing happened. If the first attempt went through, the retry does the work twice.",
 	Fix:     "Give the callee an idempotency key and declare it, ask before resending (statusCheck), retry only on ConnectFailure, or stop retrying.",
 	Example: `
 budget: 20s
@@ -42,8 +42,8 @@ func checkUnsafeRetry(s *Subject) (findings []Finding) {
 		if writer != call {
 			callee += ", which passes them on to " + writer.Callee()
 		}
-		message := fmt.Sprintf("%s to %s, which is not declared to recognise a repeat. If the first one went through and only its answer was lost, the work is done again: a customer can be charged twice",
-			strings.Join(senders, " and "), callee)
+		message := fmt.Sprintf("%s to %s, which is not declared to recognise a repeat. If the first one went through and only its answer was lost, %s",
+			strings.Join(senders, " and "), callee, s.harmOfRepeat())
 		findings = append(findings, found(call.To, message, stop, declareKey(writer)).on(call, ""))
 	}
 	return findings

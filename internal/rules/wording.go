@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 )
 
@@ -51,11 +52,19 @@ func boundOf(layer *chain.Layer) string {
 }
 
 // lateAnswer says what follows when a callee works on after its caller has left.
-func lateAnswer(call *chain.Call) string {
+func (s *Subject) lateAnswer(call *chain.Call) string {
 	if call.FirstUnsafeToRepeat() == nil {
 		return "Slow requests fail although they would have succeeded, and the outcome is unknown to the caller"
 	}
-	return "The request can succeed after it was reported as failed, and when it is sent again the customer can be charged twice"
+	return "The request can succeed after it was reported as failed, and when it is sent again " + s.harmOfRepeat()
+}
+
+// harmOfRepeat says what a repeated write costs. Only a budget that is about payments speaks of money.
+func (s *Subject) harmOfRepeat() string {
+	if s.Spec.Profile == v1alpha1.ProfilePayments {
+		return "the customer can be charged twice"
+	}
+	return "the work can be done twice"
 }
 
 // breakdown lists what a service's need is made of, leaving out the calls that load gives no time.
@@ -96,6 +105,9 @@ func describeLoad(call *chain.Call, load chain.Load) string {
 	}
 	if call.Spec.Parallel != "" {
 		parts = append(parts, "side by side in "+call.Spec.Parallel)
+	}
+	if call.Spec.OneOf != "" {
+		parts = append(parts, "one of "+call.Spec.OneOf)
 	}
 	switch {
 	case call.From.Spec.PropagatesDeadline:

@@ -13,7 +13,7 @@ func TestSomeoneElsesValueWinsAndCanBeHandedBack(t *testing.T) {
 
 	w.kubectl("set", "env", "deployment/gateway", "TB_PAYMENTS_TIMEOUT_MS=3000")
 	findings := w.await("pay", "Ready=True", "Compliant=False", "CallerCutsShort", "SettingOverridden").Status.Findings
-	w.contains(findings[0].Message, "3s (Deployment "+w.namespace+"/gateway env TB_PAYMENTS_TIMEOUT_MS)", "charged twice")
+	w.contains(findings[0].Message, "3s (Deployment "+w.namespace+"/gateway env TB_PAYMENTS_TIMEOUT_MS)", "done twice")
 	w.contains(findings[1].Message+findings[1].Fix, "by kubectl-set", "set env deployment/gateway TB_PAYMENTS_TIMEOUT_MS-")
 
 	w.apply(payment("16s", "10s", "5s")) // An error from the cluster does not stop delivery.

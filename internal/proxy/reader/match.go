@@ -56,7 +56,10 @@ func FitIf(condition bool) Fit {
 
 // RequestFit matches a rule's condition against the call's request.
 func (c *Context) RequestFit(match RequestMatch) Fit {
-	fits := min(textFit(match.Path, c.Request.Path), textFit(match.Method, c.Request.Method), textFit(match.Host, string(c.Request.Host)))
+	fits := min(textFit(match.Path, c.Request.Path), textFit(match.Host, string(c.Request.Host)))
+	if fits != Never && !MatchesAll(match.Method) {
+		fits, c.Notes.ByMethod = min(fits, textFit(match.Method, c.Request.Method)), true
+	}
 	if match.Headers+match.Queries > 0 {
 		return min(fits, Maybe)
 	}

@@ -14,6 +14,8 @@ type Notes struct {
 	Found []diag.Note
 	// Assumed lists what was taken for granted, such as a version, each as a sentence without a final stop.
 	Assumed []string
+	// ByMethod is true if the request's method decided whether some rule takes it.
+	ByMethod bool
 }
 
 // Add notes something for a finding to report.
