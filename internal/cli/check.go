@@ -15,8 +15,11 @@ func newCheck() *cobra.Command {
 		Short: "Find what is wrong with budgets, with file and line",
 		Long: `Check budgets, together with the workloads, Services and routes beside them.
 
-The exit code is 0 if there is no error, 1 if there are errors (with --strict, warnings
-too), and 2 if the input cannot be read or holds no budget.`,
+A budget is FAIL with an error, UNVERIFIED if a call's limit is not seen or something could
+not be checked, and otherwise ok.
+
+The exit code is 0 if there is no error, 1 if there are errors (with --strict, warnings and
+unverified budgets too), and 2 if the input cannot be read or holds no budget.`,
 		Example: `  timeoutbudget check deploy/
   kustomize build overlays/prod | timeoutbudget check -o sarif -
   timeoutbudget check --cluster -A`,

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,6 +72,9 @@ func CallDetails(call *chain.Call) []string {
 			lines.add(fmt.Sprintf("attempts in force are %s, not %s: %s", layer.Attempts, call.Declared.Attempts, layer.AttemptsSource))
 		}
 	}
+	if call.ConnectInForce.Value > 0 {
+		lines.add(inForce("connect timeout", call.ConnectInForce, call.ConnectTimeout()))
+	}
 	lines.add(inForce("deadline", call.CalleeDeadline, call.To.Deadline))
 	for _, hop := range call.Proxies {
 		prefix := "via "
@@ -88,7 +92,8 @@ func callOptions(call *chain.Call) string {
 	options.addIf(call.Wait == chain.NoWait, "not waited for")
 	options.addIf(call.Times > 1, call.Times.String()+" times in a row")
 	options.addIf(call.Spec.Parallel != "", "side by side in "+call.Spec.Parallel)
-	options.addIf(call.ConnectTimeout() > 0, "connects within "+call.ConnectTimeout().String())
+	options.addIf(call.Spec.OneOf != "", "one of the alternatives in "+call.Spec.OneOf)
+	options.addIf(call.ConnectTimeout() > 0 && cmp.Or(call.ConnectInForce.Value, call.ConnectTimeout()) == call.ConnectTimeout(), "connects within "+call.ConnectTimeout().String())
 	options.addIf(call.Declared.PerTry.Value != call.To.Timeout, "the service's own timeout is "+call.To.Timeout.String())
 	options.addIf(call.Spec.Idempotency != "", "this call is declared "+string(call.Spec.Idempotency))
 	options.addIf(call.Declared.StatusCheck > 0, "asks what happened ("+call.Declared.StatusCheck.String()+") before it resends")

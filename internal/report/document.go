@@ -1,7 +1,9 @@
 package report
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
@@ -36,6 +38,12 @@ type BudgetDocument struct {
 	Findings      []FindingDocument `json:"findings"`
 	Assumed       []string          `json:"assumed,omitempty"`
 	Verdict       evaluate.Verdict  `json:"verdict"`
+	Coverage      CoverageDocument  `json:"coverage"`
+	SeenCalls     []SeenDocument    `json:"seenCalls"`
+	UnseenCalls   []UnseenDocument  `json:"unseenCalls"`
+
+	reason string
+	gaps   []gapLine
 }
 
 // ServiceDocument is one entry, with the figures in force.
@@ -55,12 +63,16 @@ type FindingDocument struct {
 	Rule     string         `json:"rule"`
 	Severity rules.Severity `json:"severity"`
 	Service  string         `json:"service"`
+	Cause    string         `json:"cause,omitempty"`
 	Message  string         `json:"message"`
 	Fix      string         `json:"fix"`
 	Position
 	// Edits is the first way of the fix, unless it has a step for a person.
 	Edits  []EditDocument `json:"edits,omitempty"`
 	Waiver string         `json:"waiver,omitempty"`
+
+	// saidBy is an earlier budget of the run that has the same NotObserved.
+	saidBy string
 }
 
 // EditDocument is a change to one field.
@@ -78,31 +90,53 @@ type EditDocument struct {
 func NewDocument(budgets []BudgetDocument) *Document {
 	document := &Document{Budgets: budgets}
 	document.Errors, document.Warnings = document.count(rules.Error), document.count(rules.Warning)
+	document.markRepeats()
 	return document
 }
 
 func (d *Document) count(severity rules.Severity) (count int) {
 	for i := range d.Budgets {
-		for _, finding := range d.Budgets[i].Findings {
-			if finding.Severity == severity {
-				count++
-			}
+		count += d.Budgets[i].count(severity)
+	}
+	return count
+}
+
+func (b *BudgetDocument) count(severity rules.Severity) (count int) {
+	for i := range b.Findings {
+		if b.Findings[i].Severity == severity {
+			count++
 		}
 	}
 	return count
 }
 
-func (d *Document) tally() string {
-	return textfmt.Plural(len(d.Budgets), "budget") + ": " + Tally(d.count)
+// closing is the tally, after a line on what fails the run only because it is strict.
+func (d *Document) closing() string {
+	all, strictOnly := map[evaluate.Verdict]int{}, map[evaluate.Verdict]int{}
+	for i := range d.Budgets {
+		budget := &d.Budgets[i]
+		all[budget.Verdict]++
+		if budget.fails(d.Gate) && !budget.fails(evaluate.Gate{}) {
+			strictOnly[budget.Verdict]++
+		}
+	}
+	tally := fmt.Sprintf("%s: %s; %s", textfmt.Plural(len(d.Budgets), "budget"), Tally(d.count), VerdictTally(all))
+	var causes phrases
+	causes.addIf(strictOnly[evaluate.Unverified] > 0, textfmt.Plural(strictOnly[evaluate.Unverified], "unverified budget"))
+	causes.addIf(strictOnly[evaluate.Pass] > 0, "the warnings of "+textfmt.Plural(strictOnly[evaluate.Pass], "ok budget"))
+	if len(causes) == 0 {
+		return tally
+	}
+	return "--strict fails on " + strings.Join(causes, ", and on ") + "\n" + tally
 }
 
-// Failed reports whether any finding fails the run.
+// Failed reports whether any budget fails the run.
 func (d *Document) Failed() bool {
 	return slices.ContainsFunc(d.Budgets, func(b BudgetDocument) bool { return b.fails(d.Gate) })
 }
 
 func (b *BudgetDocument) fails(gate evaluate.Gate) bool {
-	return gate.Fails(b.Verdict, slices.ContainsFunc(b.Findings, func(f FindingDocument) bool { return f.Severity == rules.Warning }))
+	return gate.Fails(b.Verdict, b.count(rules.Warning) > 0)
 }
 
 func (b *BudgetDocument) id() string { return ownership.BudgetID(b.Namespace, b.Name) }
@@ -118,6 +152,7 @@ func NewBudgetDocument(budget Budget) BudgetDocument {
 	if budget.File != nil {
 		document.File, document.Line = budget.File.Path, budget.File.Start
 	}
+	document.addCoverage(budget)
 	if budget.Graph != nil {
 		document.Amplification = budget.Graph.Amplification()
 	}
@@ -143,7 +178,7 @@ func serviceDocument(service evaluate.Service) ServiceDocument {
 
 func findingDocument(finding *rules.Finding, position Position) FindingDocument {
 	document := FindingDocument{
-		Rule: finding.Rule.Name, Severity: finding.Severity, Service: finding.Service,
+		Rule: finding.Rule.Name, Severity: finding.Severity, Service: finding.Service, Cause: string(finding.Cause),
 		Message: finding.Message, Fix: finding.Fix(), Position: position,
 	}
 	if finding.Waiver != nil {
@@ -162,17 +197,12 @@ func (f *FindingDocument) title() string { return Title(f.Rule, f.Service) }
 
 // body is the message, with the fix or the waiver on a second line.
 func (f *FindingDocument) body() string {
+	message := textfmt.OneLine(f.Message) + CauseNote(f.Cause)
 	if f.Severity == rules.Waived {
-		return textfmt.OneLine(f.Message) + ".\nWaived: " + textfmt.OneLine(f.Waiver)
+		return message + ".\nWaived: " + textfmt.OneLine(f.Waiver)
 	}
-	return textfmt.OneLine(f.Message) + ".\nFix: " + textfmt.OneLine(f.Fix)
+	return message + ".\nFix: " + textfmt.OneLine(f.Fix)
 }
 
 // placedBody starts with the place and the rule, since GitHub's log and GitLab's test report show only this text.
-func (f *FindingDocument) placedBody() string {
-	text := f.Rule + ": " + f.body()
-	if f.File == "" {
-		return text
-	}
-	return f.FileLine() + ": " + text
-}
+func (f *FindingDocument) placedBody() string { return f.before(f.Rule + ": " + f.body()) }

@@ -38,7 +38,8 @@ func Explain(out *bufio.Writer, report *Report) {
 func StatusLines(result *evaluate.Result) []string { return explain(result, true) }
 
 func explain(result *evaluate.Result, bounded bool) []string {
-	lines := textfmt.Wrap(Headline(result), "", "")
+	verdict := fmt.Sprintf("Verdict: %s. %s", result.Verdict(), Reason(result))
+	lines := append(textfmt.Wrap(verdict, "", ""), textfmt.Wrap(Headline(result), "", "")...)
 	var sections []section
 	if result.Graph != nil {
 		sections = append(sections,
@@ -75,6 +76,8 @@ func explain(result *evaluate.Result, bounded bool) []string {
 var Legend = []string{
 	"TIMEOUT: how long the caller waits for one attempt. DEADLINE: when the service should stop working.",
 	"NEEDS: its work and calls at worst. SENDS: how often one outside request can reach it.",
+	"SOURCE: seen is a fact, given under the call: configured in a setting, stated of the code, or a proxy's.",
+	"plan is not known to hold: declared, derived, or delivered in a variable that may go unread.",
 }
 
 // Headline says what the budget is, in a sentence or two.
@@ -107,7 +110,7 @@ func findingLines(result *evaluate.Result) (lines []string) {
 		return []string{"None."}
 	}
 	for _, finding := range result.Findings {
-		lines = append(lines, fmt.Sprintf("%s %s on %s", strings.ToUpper(string(finding.Severity)), finding.Rule.Name, finding.Service))
+		lines = append(lines, fmt.Sprintf("%s %s on %s%s", strings.ToUpper(string(finding.Severity)), finding.Rule.Name, finding.Service, CauseNote(string(finding.Cause))))
 		lines = append(lines, textfmt.Wrap(finding.Message+".", "  ", "  ")...)
 		if finding.Severity != rules.Waived {
 			lines = append(lines, textfmt.Wrap(finding.Fix(), "  Fix: ", "       ")...)

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
@@ -44,7 +45,8 @@ type junitOutcome struct {
 }
 
 // JUnit writes a suite for each budget, and a case for each finding. A warning
-// passes unless the run is strict, and a waived finding is skipped.
+// passes unless the run is strict, and a waived finding is skipped. An unverified
+// budget has one more case, which is skipped, or fails if the run is strict.
 func JUnit(out *bufio.Writer, document *Document) {
 	suites := junitSuites{junitCounts: junitCounts{Name: "timeoutbudget"}}
 	for _, budget := range document.Budgets {
@@ -85,9 +87,28 @@ func (d *Document) junitSuite(budget *BudgetDocument) junitSuite {
 		}
 		suite.Cases = append(suite.Cases, test)
 	}
+	if budget.Verdict == evaluate.Unverified {
+		suite.addUnverified(budget, budget.fails(d.Gate))
+	}
 	if len(suite.Cases) == 0 {
 		suite.Cases = []junitCase{{Name: "no findings", ClassName: budget.id()}}
 	}
 	suite.Tests = len(suite.Cases)
 	return suite
+}
+
+func (s *junitSuite) addUnverified(budget *BudgetDocument, fails bool) {
+	test := junitCase{Name: unverified.Name, ClassName: budget.id()}
+	if at := budget.position(); at.File != "" {
+		test.File, test.Line = textfmt.OneLine(at.path()), at.Line
+	}
+	outcome := &junitOutcome{Message: "unverified: " + budget.reason, Text: budget.unverifiedBody()}
+	if fails {
+		test.Failure, outcome.Type = outcome, unverified.Name
+		s.Failures++
+	} else {
+		test.Skipped = outcome
+		s.Skipped++
+	}
+	s.Cases = append(s.Cases, test)
 }

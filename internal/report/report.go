@@ -82,5 +82,14 @@ func Tally(count func(rules.Severity) int) string {
 	return text
 }
 
+// VerdictTally counts budgets in words: "1 failed, 2 unverified, 4 ok".
+func VerdictTally(counts map[evaluate.Verdict]int) string {
+	var parts phrases
+	parts.addIf(counts[evaluate.Fail] > 0, fmt.Sprintf("%d failed", counts[evaluate.Fail]))
+	parts.addIf(counts[evaluate.Unverified] > 0, fmt.Sprintf("%d unverified", counts[evaluate.Unverified]))
+	parts.addIf(counts[evaluate.Pass] > 0, fmt.Sprintf("%d ok", counts[evaluate.Pass]))
+	return strings.Join(parts, ", ")
+}
+
 // Title names a finding.
 func Title(rule, service string) string { return rule + " on " + service }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 )
 
@@ -76,11 +77,11 @@ var (
 
 func sarifMessage(text string) sarifText { return sarifText{sarifEscaper.Replace(text)} }
 
-// SARIF writes the findings for code scanning. Waived ones are suppressed results.
+// SARIF writes the findings and the unverified budgets for code scanning. Waived findings are suppressed results.
 func SARIF(out *bufio.Writer, document *Document) {
 	run := sarifRun{Results: make([]sarifResult, 0, document.Errors+document.Warnings)}
 	run.Tool.Driver = sarifDriver{Name: "timeoutbudget", Version: document.Version}
-	for _, rule := range rules.All {
+	for _, rule := range append(slices.Clone(rules.All), &unverified) {
 		described := sarifRule{
 			ID: rule.Name, Help: sarifMessage(rule.Fix),
 			ShortDescription: sarifMessage(rule.Summary), FullDescription: sarifMessage(rule.Why),
@@ -89,26 +90,37 @@ func SARIF(out *bufio.Writer, document *Document) {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, described)
 	}
 	for _, budget := range document.Budgets {
-		for _, finding := range budget.Findings {
+		for _, finding := range budget.newFindings() {
 			run.Results = append(run.Results, newSARIFResult(budget.id(), &finding))
+		}
+		if budget.Verdict == evaluate.Unverified {
+			run.Results = append(run.Results, sarifResult{
+				RuleID: unverified.Name, RuleIndex: len(rules.All), Level: sarifLevels[document.unverifiedSeverity()],
+				Message:   sarifMessage(budget.id() + " is unverified: " + budget.unverifiedBody()),
+				Locations: sarifLocations(budget.id(), budget.position()), Suppressions: []sarifSuppression{},
+			})
 		}
 	}
 	writeJSON(out, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
-func newSARIFResult(budget string, finding *FindingDocument) sarifResult {
-	location := sarifLocation{Logical: []sarifLogical{{Name: budget + "/" + finding.Service}}}
-	if finding.File != "" {
-		uri := url.URL{Path: finding.path()}
-		if filepath.IsAbs(finding.File) {
+func sarifLocations(name string, at Position) []sarifLocation {
+	location := sarifLocation{Logical: []sarifLogical{{Name: name}}}
+	if at.File != "" {
+		uri := url.URL{Path: at.path()}
+		if filepath.IsAbs(at.File) {
 			uri.Scheme = "file"
 		}
 		location.Physical.Artifact.URI = uri.String()
-		location.Physical.Region.StartLine = finding.Line
+		location.Physical.Region.StartLine = at.Line
 	}
+	return []sarifLocation{location}
+}
+
+func newSARIFResult(budget string, finding *FindingDocument) sarifResult {
 	result := sarifResult{
 		RuleID: finding.Rule, RuleIndex: slices.Index(rules.All, rules.Find(finding.Rule)), Level: sarifLevels[finding.Severity],
-		Message: sarifMessage(budget + ": " + finding.body()), Locations: []sarifLocation{location},
+		Message: sarifMessage(budget + ": " + finding.body()), Locations: sarifLocations(budget+"/"+finding.Service, finding.Position),
 		Suppressions: []sarifSuppression{}, // All results of a run must have the list, if any has.
 	}
 	if finding.Severity == rules.Waived {

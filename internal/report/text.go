@@ -35,31 +35,74 @@ func (p Palette) paint(colour, text string) string {
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
 }
 
-// Text writes a verdict for each budget, with its findings under it.
+// Text writes a verdict for each budget, with its findings and unseen calls under it.
 func (p Palette) Text(out *bufio.Writer, document *Document) {
 	for _, budget := range document.Budgets {
 		label := p.paint(verdictColours[budget.Verdict], verdictLabels[budget.Verdict])
-		fmt.Fprintf(out, "%s %s  %s\n", label, p.paint(bold, budget.id()), cmp.Or(budget.Chain, "(no chain)"))
+		fmt.Fprintf(out, "%s %s  %s%s\n", label, p.paint(bold, budget.id()), cmp.Or(budget.Chain, "(no chain)"), budget.summary())
 		for _, assumed := range budget.Assumed {
 			fmt.Fprintf(out, "  %s\n", p.paint(faint, "assumed: "+textfmt.OneLine(assumed)))
 		}
-		for _, finding := range budget.Findings {
+		for _, finding := range budget.newFindings() {
 			p.finding(out, &finding)
 		}
+		p.repeats(out, &budget)
+		p.unseen(out, &budget)
 	}
-	fmt.Fprintln(out, document.tally())
+	fmt.Fprintln(out, document.closing())
+}
+
+// summary ends a budget's first line with its coverage, and with the warnings that ok would hide.
+func (b *BudgetDocument) summary() string {
+	if b.Coverage.Calls == 0 {
+		return ""
+	}
+	text := callsSeen(b.Coverage.Seen, b.Coverage.Calls)
+	if warnings := b.count(rules.Warning); warnings > 0 && b.Verdict == evaluate.Pass {
+		text += ", " + textfmt.Plural(warnings, "warning")
+	}
+	return "  (" + text + ")"
+}
+
+// repeats refers to the findings that an earlier budget has spelt out.
+func (p Palette) repeats(out *bufio.Writer, budget *BudgetDocument) {
+	var lines phrases
+	for i := range budget.Findings {
+		if finding := &budget.Findings[i]; finding.saidBy != "" {
+			lines.add(p.title(finding) + ": as under " + finding.saidBy)
+		}
+	}
+	for _, line := range lines {
+		fmt.Fprintf(out, "  %s\n", line)
+	}
+}
+
+// unseen writes a line for each gap. Under an error there is one in all, so that the error stands out.
+func (p Palette) unseen(out *bufio.Writer, budget *BudgetDocument) {
+	if budget.Verdict == evaluate.Fail && len(budget.gaps) > 1 {
+		fmt.Fprintf(out, "  %s\n", p.paint(faint, "not seen: "+textfmt.Plural(len(budget.UnseenCalls), "call")+"; timeoutbudget explain says how to make each seen"))
+		return
+	}
+	for _, gap := range budget.gaps {
+		fmt.Fprintf(out, "  %s%s %s: %s\n", placeOf(gap.Position), p.paint(yellow, "not seen:"), gap.subject, gap.fix)
+	}
+}
+
+func placeOf(position Position) string {
+	place := position.before("")
+	if strings.HasPrefix(strings.TrimSpace(place), "::") { // A CI runner would take the line for a command.
+		return "./" + place
+	}
+	return place
+}
+
+func (p Palette) title(finding *FindingDocument) string {
+	label := p.paint(severityColours[finding.Severity], strings.ToLower(string(finding.Severity))+" "+finding.Rule)
+	return Title(label, finding.Service) + CauseNote(finding.Cause)
 }
 
 func (p Palette) finding(out *bufio.Writer, finding *FindingDocument) {
-	place := ""
-	if finding.File != "" {
-		place = finding.FileLine() + ": "
-	}
-	if strings.HasPrefix(strings.TrimSpace(place), "::") { // A CI runner would take the line for a command.
-		place = "./" + place
-	}
-	label := p.paint(severityColours[finding.Severity], strings.ToLower(string(finding.Severity))+" "+finding.Rule)
-	fmt.Fprintf(out, "  %s%s\n    %s.\n", place, Title(label, finding.Service), textfmt.OneLine(finding.Message))
+	fmt.Fprintf(out, "  %s%s\n    %s.\n", placeOf(finding.Position), p.title(finding), textfmt.OneLine(finding.Message))
 	if finding.Severity == rules.Waived {
 		fmt.Fprintf(out, "    waived: %s\n", textfmt.OneLine(finding.Waiver))
 	} else {

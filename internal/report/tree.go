@@ -27,15 +27,16 @@ const maxIndent = 18
 
 // tree draws the calls with spaces, since kubectl describe prints lists of strings verbatim.
 type tree struct {
-	result *evaluate.Result
-	rows   []row
-	drawn  []bool
+	result   *evaluate.Result
+	rows     []row
+	drawn    []bool
+	evidence map[*chain.Call]string
 }
 
 func drawTree(result *evaluate.Result) []string {
 	graph := result.Graph
-	t := tree{result: result, drawn: make([]bool, len(graph.Services))}
-	t.rows = []row{{cells: Columns}, {cells: []string{"outside caller", graph.Budget.String(), "", "", "", "", "budget"}}}
+	t := tree{result: result, drawn: make([]bool, len(graph.Services)), evidence: EvidenceLines(result)}
+	t.rows = []row{{cells: Columns}, {cells: []string{"outside caller", graph.Budget.String(), "", "", "", "", "plan: budget"}}}
 	t.add(graph.Entry, "", true)
 
 	widths := make([]int, len(Columns))
@@ -76,7 +77,13 @@ func (t *tree) add(call *chain.Call, indent string, last bool) {
 	}
 	next := row{cells: Cells(t.result, call, indent+branch+label), indent: inner + "   "}
 	if !drawnAbove {
-		next.details = append(t.findingNames(service), ServiceDetails(service)...)
+		next.details = t.findingNames(service)
+	}
+	if line := t.evidence[call]; line != "" {
+		next.details = append(next.details, line)
+	}
+	if !drawnAbove {
+		next.details = append(next.details, ServiceDetails(service)...)
 	}
 	next.details = append(next.details, CallDetails(call)...)
 	if len(service.Calls) > 0 && drawnAbove {
@@ -101,25 +108,14 @@ func Cells(result *evaluate.Result, call *chain.Call, label string) []string {
 		timeout = call.App.Narrowest().PerTry.Value.String()
 		attempts = slices.MaxFunc(call.App, func(a, b *chain.Layer) int { return int(a.Attempts - b.Attempts) }).Attempts.String()
 	}
+	if call.WaitsForEver != nil {
+		timeout = "none"
+	}
 	if service.Need > 0 {
 		need = service.Need.String()
 	}
 	sends, _ := call.Amplification()
-	return []string{label, timeout, call.Deadline().Value.String(), need, attempts, sends.String(), provenance(result, call)}
-}
-
-func provenance(result *evaluate.Result, call *chain.Call) string {
-	source, standing := result.Provenance(call)
-	switch coverage := result.Coverage.Of(call); {
-	case standing == evaluate.Overridden:
-		return "overridden"
-	case standing == evaluate.Infeasible:
-		return "least possible, not usable"
-	case coverage != nil && coverage.Seen:
-		return source.String() + ", in the workload"
-	default:
-		return source.String() + ", not verified"
-	}
+	return []string{label, timeout, call.Deadline().Value.String(), need, attempts, sends.String(), Source(result, call)}
 }
 
 // findingNames names the findings on a service, so that the eye finds it in the tree.
