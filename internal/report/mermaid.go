@@ -18,7 +18,7 @@ func Mermaid(out *bufio.Writer, report *Report) {
 	for i, budget := range report.Budgets {
 		// Identifiers are numbers, since a service may be called "end".
 		id := fmt.Sprintf("b%d", i)
-		fmt.Fprintf(out, "  subgraph %s[%s]\n", id, mermaidLabel(budget.Name()))
+		fmt.Fprintf(out, "  subgraph %s[%s]\n", id, mermaidLabel(budget.Name(), string(budget.Verdict()), CallsSeen(budget.Result)))
 		fmt.Fprintf(out, "    %sin([%s])\n", id, mermaidLabel("outside caller", "budget "+string(budget.Budget.Spec.Budget), budget.Budget.Spec.Scheme))
 		if budget.Graph == nil {
 			fmt.Fprintf(out, "    %sinvalid[%s]:::error\n", id, mermaidLabel("InvalidChain", budget.Findings[0].Message))
@@ -54,9 +54,11 @@ func mermaidGraph(out *bufio.Writer, id string, budget Budget) {
 		if call.Wait != chain.Required {
 			arrow = "-.->"
 		}
-		if lines := edgeLines(call); len(lines) > 0 {
-			arrow += "|" + mermaidLabel(lines...) + "|"
+		standing := "plan"
+		if IsSeen(budget.Result, call) {
+			standing = "seen"
 		}
+		arrow += "|" + mermaidLabel(append(edgeLines(call), standing)...) + "|"
 		fmt.Fprintf(out, "    %s %s %ss%d\n", from, arrow, id, call.To.Index)
 	}
 }
@@ -67,7 +69,7 @@ func edgeLines(call *chain.Call) (lines []string) {
 	}
 	for _, hop := range call.Hops() {
 		layer, text := hop.MostSends(), hop.Narrowest().Window().Value.String()
-		if hop.Narrowest().Window().Value == 0 {
+		if hop.Narrowest().Window().Value == 0 || !layer.Proxy && call.WaitsForEver != nil {
 			text = "no limit"
 		}
 		if layer.Sends() > 1 {

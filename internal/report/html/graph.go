@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
 
 // Sizes in the call graph, in pixels.
 const (
-	boxHeight   = 38
-	leastBox    = 112
+	boxHeight   = 52
+	leastBox    = 124
 	letterWidth = 7
 	leastGap    = 46
 	widestGap   = 110
@@ -25,6 +26,7 @@ const (
 
 const arrowheads markup = `<svg class="shared" aria-hidden="true"><defs>
 <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z"/></marker>
+<marker id="hollow" viewBox="-1 -1 10 10" refX="8" refY="4" markerWidth="12" markerHeight="12" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L8 4L0 8z"/></marker>
 </defs></svg>`
 
 // drawing turns cells into pixels. Layers run to the right, or down if that makes a deep chain narrower.
@@ -87,13 +89,15 @@ func (c *chapter) callGraph() {
 	along, across := d.corner(cell{d.layers, d.lanes})
 	const border = 8
 	width, height := d.turn(along-d.layerGap+2*border, across-laneGap+2*border)
-	c.write(`<section class="whole"><h3>Call graph</h3><p class="key">Each service with its timeout, and how often one outside request can reach it.
-Thick arrow: retried. Dashed: optional, or not waited for. ✕ error, ! warning.</p>`)
+	c.write(`<section class="whole"><h3>Call graph</h3><p class="key">Each service with its planned timeout, how often one outside request can reach it, and the longest limit that is seen on the calls to it.
+Filled arrowhead: the call is seen. Hollow arrowhead, dashed box: only the plan. Thick arrow: retried. Dashed arrow: optional, or not waited for. ✕ error, ! warning.</p>`)
 	c.write(`<div class="scroll"><svg class="graph" viewBox="-{} -{} {} {}" style="max-width:{}px;min-width:{}px" role="group" aria-label="Call graph, with an amplification of {}">`,
 		border, border, width, height, width*6/5, width*2/3, graph.Amplification())
 	calls := drawnCalls(graph)
 	for _, call := range calls {
-		class := "call"
+		class := "call " + evidenceClass(!slices.ContainsFunc(call.To.Callers, func(other *chain.Call) bool {
+			return other.From == call.From && !report.IsSeen(c.budget.Result, other)
+		}))
 		if call.Wait != chain.Required {
 			class += " loose"
 		}
@@ -108,7 +112,7 @@ Thick arrow: retried. Dashed: optional, or not waited for. ✕ error, ! warning.
 			c.write(`<text class="factor" transform="translate({})" y="4">×{}</text>`, middle, call.Sends())
 		}
 	}
-	c.write(`<g class="box outside"><rect width="{}" height="{}" rx="19"/><text x="14" y="16">outside caller</text><text class="small" x="14" y="30">budget {}</text></g>`,
+	c.write(`<g class="box outside"><rect width="{}" height="{}" rx="19"/><text x="14" y="23">outside caller</text><text class="small" x="14" y="37">budget {}</text></g>`,
 		d.boxWidth, boxHeight, graph.Budget)
 	for _, service := range graph.Services {
 		c.serviceBox(d, service)
@@ -144,8 +148,10 @@ func (c *chapter) serviceBox(d drawing, service *chain.Service) {
 	if service.Amplification > 1 {
 		figures = "small amplified"
 	}
-	c.write(`<g class="box {}" transform="translate({})"><title>{}</title><rect width="{}" height="{}" rx="5"/><text x="8" y="16">{}</text><text class="{}" x="8" y="30">{}</text>`,
-		boxTone, d.point(d.corner(d.of(service))), service.Name, d.boxWidth, boxHeight, textfmt.Truncate(service.Name, longestName), figures, boxFigures(service))
+	seen, allSeen := c.seenOf(service)
+	c.write(`<g class="box {} {}" transform="translate({})"><title>{}</title><rect width="{}" height="{}" rx="5"/><text x="8" y="16">{}</text><text class="{}" x="8" y="30">{}</text>`,
+		evidenceClass(allSeen), boxTone, d.point(d.corner(d.of(service))), service.Name, d.boxWidth, boxHeight, textfmt.Truncate(service.Name, longestName), figures, boxFigures(service))
+	c.write(`<text class="small standing" x="8" y="44">{}</text>`, seen)
 	if flagged {
 		c.write(`<a href="#b{}f{}"><circle cx="{}" cy="2" r="8"/><text class="sign" x="{}" y="6">{}</text></a>`,
 			c.number, i, d.boxWidth-2, d.boxWidth-2, severitySigns[c.budget.Findings[i].Severity])
@@ -153,9 +159,37 @@ func (c *chapter) serviceBox(d drawing, service *chain.Service) {
 	c.write(`</g>`)
 }
 
+// seenOf says what is seen of the calls to a service.
+func (c *chapter) seenOf(service *chain.Service) (text string, all bool) {
+	var seen, counted int
+	var longest chain.Millis
+	for _, call := range service.Callers {
+		known := c.budget.Coverage.Of(call)
+		if known == nil {
+			continue
+		}
+		if counted++; known.Seen {
+			seen++
+			longest = max(longest, known.Limit.OrMax())
+		}
+	}
+	switch {
+	case counted == 0:
+		return "not counted", false
+	case seen == 0:
+		return "not seen", false
+	case seen < counted:
+		return fmt.Sprintf("%d of %d calls seen", seen, counted), false
+	case longest == chain.Max:
+		return "seen: no timeout", true
+	default:
+		return "seen: " + longest.String(), true
+	}
+}
+
 func boxFigures(service *chain.Service) string {
 	if service.Amplification == 1 {
-		return service.Timeout.String() + " · 1 send"
+		return "plan " + service.Timeout.String() + " · 1 send"
 	}
-	return service.Timeout.String() + " · " + service.Amplification.String() + " sends"
+	return "plan " + service.Timeout.String() + " · " + service.Amplification.String() + " sends"
 }

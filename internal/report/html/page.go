@@ -7,6 +7,7 @@ import (
 	_ "embed" // For the style sheet.
 	"time"
 
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/textfmt"
 )
@@ -32,6 +33,7 @@ func Write(out *bufio.Writer, all *report.Report) {
 <p>Made <time datetime="{}">{} UTC</time> by timeoutbudget {} from {}</p></header><main>`,
 		made.Format(time.RFC3339), made.Format(time.DateTime), all.Version, all.Input)
 	w.write(arrowheads)
+	w.legend()
 	if len(all.Budgets) > 1 {
 		w.summary(all)
 	}
@@ -42,16 +44,21 @@ func Write(out *bufio.Writer, all *report.Report) {
 }
 
 func (w writer) summary(all *report.Report) {
-	w.write(`<nav><h2>{}: {}</h2>`, textfmt.Plural(len(all.Budgets), "budget"), report.Tally(all.Count))
-	w.table("summary", "Budget", "Verdict", "Slowest path", "Amplification", "Findings")
+	counts := map[evaluate.Verdict]int{}
+	for _, budget := range all.Budgets {
+		counts[budget.Verdict()]++
+	}
+	w.write(`<nav><h2>{}: {}</h2>`, textfmt.Plural(len(all.Budgets), "budget"), report.VerdictTally(counts))
+	w.table("summary", "Budget", "Verdict", "Coverage", "Slowest path", "Amplification", "Findings")
 	for i, budget := range all.Budgets {
 		verdict := verdicts[budget.Verdict()]
 		amplification := "-"
 		if budget.Graph != nil {
 			amplification = budget.Graph.Amplification().String()
 		}
-		w.write(`<tr><td><a href="#b{}">{}</a></td><td><span class="badge {}">{}</span></td><td>{}</td><td>{}</td><td>{}</td></tr>`,
-			i, budget.Name(), verdict.tone, verdict.label, cmp.Or(report.Chain(budget.Result), "-"), amplification, report.Tally(budget.Count))
+		w.write(`<tr><td><a href="#b{}">{}</a></td><td><span class="badge {}">{}</span></td><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>`,
+			i, budget.Name(), verdict.tone, verdict.label, cmp.Or(report.CallsSeen(budget.Result), "-"),
+			cmp.Or(report.Chain(budget.Result), "-"), amplification, report.Tally(budget.Count))
 	}
 	w.endTable()
 	w.write(`</nav>`)
@@ -78,6 +85,7 @@ func (c *chapter) writeAll() {
 	}
 	c.findings()
 	if c.budget.Graph != nil {
+		c.unseen()
 		c.figures()
 	}
 	c.assumptions()

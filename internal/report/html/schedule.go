@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
+	"timeoutbudget.dev/timeoutbudget/internal/report"
 )
 
 // schedule is the worst case of one request at one caller, in milliseconds from its arrival.
@@ -16,12 +18,18 @@ type schedule struct {
 	// facts gives those figures in words.
 	facts  string
 	tracks []track
+	// endless is true if a call that is waited for has no timeout.
+	endless bool
 }
 
 // schedules returns the outside caller's, and that of each service that works or calls.
-func schedules(graph *chain.Graph) []schedule {
+func schedules(result *evaluate.Result) []schedule {
+	graph := result.Graph
 	first := graph.First()
 	entry := track{kind: awaitedTrack, label: first.Name, caption: first.Timeout.String(), late: graph.Budget}
+	if known := result.Coverage.Of(graph.Entry); known != nil && known.Seen {
+		entry.caption += "; seen to end at " + known.Limit.Value.String()
+	}
 	entry.add(attemptBar, first.Timeout, first.Timeout.String(), chain.Max)
 	all := []schedule{{
 		name: "outside caller", limit: graph.Budget, deadline: graph.Budget, need: first.Timeout, facts: "budget " + graph.Budget.String(),
@@ -29,13 +37,13 @@ func schedules(graph *chain.Graph) []schedule {
 	}}
 	for _, service := range graph.Services {
 		if service.Work > 0 || len(service.Calls) > 0 {
-			all = append(all, scheduleOf(service))
+			all = append(all, scheduleOf(result, service))
 		}
 	}
 	return all
 }
 
-func scheduleOf(service *chain.Service) schedule {
+func scheduleOf(result *evaluate.Result, service *chain.Service) schedule {
 	s := schedule{name: service.Name, limit: service.Allowance().Value, deadline: service.EarliestDeadline().Value, need: service.Need}
 	s.facts = fmt.Sprintf("limit %s, deadline %s, needs %s", s.limit, s.deadline, s.need)
 	if service.Work > 0 {
@@ -50,7 +58,9 @@ func scheduleOf(service *chain.Service) schedule {
 	for _, group := range sideBySide(service.Calls) {
 		var longest chain.Millis
 		for _, call := range group {
-			s.tracks = append(s.tracks, s.callTrack(call, start))
+			t := s.callTrack(call, start)
+			t.seen = report.IsSeen(result, call)
+			s.tracks = append(s.tracks, t)
 			s.tracks = append(s.tracks, innerTracks(call, start, call.App.Narrowest().Window().OrMax())...)
 			longest = max(longest, call.Load().Span)
 		}
@@ -88,6 +98,9 @@ func (s *schedule) callTrack(call *chain.Call, start chain.Millis) track {
 	case call.Wait == chain.NoWait:
 		t.late = chain.Max
 		t.add(openBar, end-start, "not waited for", chain.Max)
+	case call.WaitsForEver != nil:
+		t.caption, s.endless = "no timeout", true
+		t.add(attemptBar, chain.Max, "waits for ever", chain.Max)
 	case call.From.Spec.PropagatesDeadline:
 		t.add(attemptBar, call.Load().Attempt, call.Load().Attempt.String(), chain.Max)
 		t.add(openBar, chain.Max, "as time remains", min(end, s.deadline))
@@ -137,7 +150,7 @@ func attemptsCaption(layer *chain.Layer, attempt chain.Millis) string {
 func innerTracks(call *chain.Call, start, window chain.Millis) (tracks []track) {
 	for i, hop := range call.Proxies {
 		layer, inner := hop.Narrowest(), chain.SpanOf(call.Proxies[i+1:])
-		t := track{kind: innerTrack, label: "via " + layer.Name, end: start, late: chain.Max}
+		t := track{kind: innerTrack, label: "via " + layer.Name, end: start, late: chain.Max, seen: true}
 		if attempt := min(layer.Window().OrMax(), inner); attempt < chain.Max {
 			t.caption = attemptsCaption(layer, attempt)
 			t.addAttempts(layer, inner, start.Plus(window))
@@ -157,6 +170,7 @@ func innerTracks(call *chain.Call, start, window chain.Millis) (tracks []track) 
 		return nil
 	}
 	callee := track{kind: innerTrack, label: call.To.Name + " works", caption: "up to " + deadline.String(), end: start, late: chain.Max}
+	callee.seen = slices.Contains([]chain.Evidence{chain.Configured, chain.Stated}, call.Deadline().Source.Evidence)
 	callee.add(workBar, deadline, deadline.String(), chain.Max)
 	if cutShort {
 		callee.late = start.Plus(window)

@@ -14,7 +14,7 @@ func (c *chapter) findings() {
 	for i, finding := range c.budget.Findings {
 		tone := severityTones[finding.Severity]
 		c.write(`<div class="finding {}" id="b{}f{}"><div class="title"><span class="badge {}">{} {}</span><h4>{}</h4><code>{}</code></div><p>{}.</p>`,
-			tone, c.number, i, tone, severitySigns[finding.Severity], finding.Severity, report.Title(finding.Rule.Name, finding.Service),
+			tone, c.number, i, tone, severitySigns[finding.Severity], finding.Severity, report.Title(finding.Rule.Name, finding.Service)+report.CauseNote(string(finding.Cause)),
 			c.budget.Locate(&finding).FileLine(), finding.Message)
 		if finding.Waiver != nil {
 			c.write(`<p><b>Waived:</b> {}</p>`, finding.Waiver.Reason)
@@ -23,27 +23,54 @@ func (c *chapter) findings() {
 	}
 }
 
+func (c *chapter) unseen() {
+	gaps := report.Gaps(c.budget.Result)
+	if len(gaps) == 0 {
+		return
+	}
+	c.write(`<h3 id="b{}unseen">Calls that are not seen</h3>`, c.number)
+	c.table("unseen", "Call", "To make it seen", "Where")
+	for _, gap := range gaps {
+		c.write(`<tr><td>{}</td><td>{}</td><td><code>{}</code></td></tr>`, gap.Subject(), gap.Fix, c.budget.LocateFix(gap.Calls[0]).FileLine())
+	}
+	c.endTable()
+}
+
 // figures is the tree of explain as a table, with the calls by caller.
 func (c *chapter) figures() {
 	c.write(`<h3>Figures and their sources</h3><p class="key">{}</p>`, strings.Join(report.Legend, " "))
 	c.table("figures", append([]string{"CALLER"}, report.Columns...)...)
+	evidence := report.EvidenceLines(c.budget.Result)
 	described := make([]bool, len(c.budget.Services))
 	for call := range c.budget.Graph.Calls {
 		c.write(`<tr><td>{}</td>`, call.Caller())
-		for _, cell := range report.Cells(c.budget.Result, call, call.Callee()) {
+		cells := report.Cells(c.budget.Result, call, call.Callee())
+		for _, cell := range cells[:len(cells)-1] {
 			c.write(`<td>{}</td>`, cell)
 		}
-		c.write(`</tr>`)
+		seen := report.IsSeen(c.budget.Result, call)
+		c.write(`<td><span class="evidence {}">{}</span></td></tr>`, evidenceClass(seen), cells[len(cells)-1])
 		details := report.CallDetails(call)
 		if !described[call.To.Index] {
 			described[call.To.Index] = true
 			details = append(report.ServiceDetails(call.To), details...)
+		}
+		if seen { // The fixes of the others have a table of their own.
+			details = append([]string{evidence[call]}, details...)
 		}
 		for _, detail := range details {
 			c.write(`<tr class="detail"><td></td><td colspan="{}">{}</td></tr>`, len(report.Columns), detail)
 		}
 	}
 	c.endTable()
+}
+
+// evidenceClass draws a fact filled, and the plan hollow.
+func evidenceClass(seen bool) string {
+	if seen {
+		return "seen"
+	}
+	return "plan"
 }
 
 func (c *chapter) assumptions() {

@@ -1,6 +1,10 @@
 package html
 
-import "timeoutbudget.dev/timeoutbudget/internal/chain"
+import (
+	"slices"
+
+	"timeoutbudget.dev/timeoutbudget/internal/chain"
+)
 
 // scale is the time that the width of a timeline stands for.
 type scale chain.Millis
@@ -34,7 +38,7 @@ func (s *schedule) extent() scale {
 // outcome says how the need stands to the limit.
 func (s *schedule) outcome() (tone, string) {
 	switch {
-	case s.need >= chain.Max:
+	case s.need >= chain.Max || s.endless:
 		return toneBad, "✕ overruns without limit"
 	case s.need > s.limit:
 		return toneBad, "✕ overruns by " + (s.need - s.limit).String()
@@ -48,17 +52,20 @@ func (s *schedule) outcome() (tone, string) {
 			return toneBad, "✕ a call is cut short"
 		}
 	}
+	if slices.ContainsFunc(s.tracks, func(t track) bool { return !t.seen }) {
+		return toneNeutral, (s.limit - s.need).String() + " to spare, by the plan"
+	}
 	return toneNeutral, (s.limit - s.need).String() + " to spare"
 }
 
 const timelineKey markup = `<h3>Timeline at worst</h3><p class="key swatches">
-<span><i class="work"></i>work</span> <span><i class="attempt"></i>attempt</span> <span><i class="wait"></i>wait</span>
+<span class="plan"><i class="work"></i>work</span> <span><i class="attempt"></i>attempt, seen</span> <span class="plan"><i class="attempt"></i>attempt, only the plan</span> <span><i class="wait"></i>wait</span>
 <span><i class="check"></i>status check</span> <span><i class="more"></i>further attempts</span> <span><i class="open"></i>adds no time</span>
 <span><i class="margin"></i>margin, after the deadline</span> <span><i class="overrun"></i>overrun</span> <span>∥ side by side</span> <span>» goes on</span></p>`
 
 // timeline draws the schedules to one scale, but for those that would be too small or too large on it.
 func (c *chapter) timeline() {
-	all := schedules(c.budget.Graph)
+	all := schedules(c.budget.Result)
 	common := all[0].extent()
 	for i := range all {
 		if extent := all[i].extent(); extent <= 2*all[0].extent() {
@@ -87,7 +94,7 @@ func (c *chapter) schedule(s *schedule, width scale, remark string) {
 	}
 	c.write(`<i class="limit" style="right:{}%"><b>limit</b></i></div>`, 100-width.percent(s.limit))
 	for _, t := range s.tracks {
-		c.write(`<div class="track {}"><span>{}</span><div>`, t.kind, t.label)
+		c.write(`<div class="track {} {}"><span>{}</span><div>`, t.kind, evidenceClass(t.seen), t.label)
 		for _, b := range t.bars {
 			for _, piece := range b.splitAt(t.late) {
 				c.bar(piece, width)
@@ -96,7 +103,7 @@ func (c *chapter) schedule(s *schedule, width scale, remark string) {
 		if t.end > chain.Millis(width) {
 			c.write(`<b>»</b>`)
 		}
-		c.write(`</div><small>{}</small></div>`, t.caption)
+		c.write(`</div><small><span class="evidence {}">{}</span> {}</small></div>`, evidenceClass(t.seen), evidenceClass(t.seen), t.caption)
 	}
 	c.write(`</div></div>`)
 }
@@ -109,6 +116,10 @@ func (c *chapter) bar(b bar, width scale) {
 	length, shown := width.percent(b.end)-left, b.label
 	if length < float64(len(shown))+1 { // A letter is about a hundredth of the width.
 		shown = ""
+	}
+	if b.end >= chain.Max {
+		c.write(`<i class="{}" style="left:{}%;width:{}%" title="{} from {}, without end">{}</i>`, b.kind, left, length, b.kind, b.start, shown)
+		return
 	}
 	c.write(`<i class="{}" style="left:{}%;width:{}%" title="{} from {} to {}">{}</i>`, b.kind, left, length, b.kind, b.start, b.end, shown)
 }

@@ -7,6 +7,8 @@ type track struct {
 	kind           trackKind
 	label, caption string
 	bars           []bar
+	// seen is true if the row draws a fact, and false if only the plan.
+	seen bool
 	// end is when the row is over, and late from when it takes time that nobody waits for.
 	end, late chain.Millis
 }

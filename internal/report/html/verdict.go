@@ -1,8 +1,6 @@
 package html
 
 import (
-	"fmt"
-
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
@@ -25,39 +23,46 @@ var (
 )
 
 var verdicts = map[evaluate.Verdict]struct {
-	tone          tone
-	label, reason string
+	tone           tone
+	label, meaning string
 }{
-	evaluate.Fail:       {toneBad, "✕ Fails", "There is an error."},
-	evaluate.Unverified: {toneCaution, "? Unverified", "No error was found, but not everything was seen."},
-	evaluate.Pass:       {toneGood, "✓ Passes", "No error was found, and every call was seen."},
+	evaluate.Fail:       {toneBad, "✕ Fails", "there is an error"},
+	evaluate.Unverified: {toneCaution, "? Unverified", "no error, but a call is not seen, or something could not be checked"},
+	evaluate.Pass:       {toneGood, "✓ Passes", "no error, and every call is seen"},
 }
 
-// caveats says what was taken on trust.
-func caveats(result *evaluate.Result) (note string) {
-	if verified, calls := result.Coverage.Seen(), len(result.Coverage); verified < calls {
-		note = fmt.Sprintf(" Not seen in a workload: %d of %s.", calls-verified, textfmt.Plural(calls, "timeout"))
+// legend explains the words that the whole page uses.
+func (w writer) legend() {
+	w.write(`<aside class="legend"><p>`)
+	for _, verdict := range []evaluate.Verdict{evaluate.Pass, evaluate.Unverified, evaluate.Fail} {
+		words := verdicts[verdict]
+		w.write(`<span><span class="badge {}">{}</span> {}</span>`, words.tone, words.label, words.meaning)
 	}
-	if len(result.Assumed) > 0 {
-		note += " It rests on " + textfmt.Plural(len(result.Assumed), "assumption") + "."
+	w.write(`</p><p><span><span class="evidence seen">seen</span> a fact: configured in a setting, stated of the code by its owner, or a proxy's limit</span>
+<span><span class="evidence plan">plan</span> not known to hold: declared, derived, or delivered in a variable that may go unread</span></p></aside>`)
+}
+
+// reason says why the budget has its verdict, and what was taken on trust.
+func reason(result *evaluate.Result) string {
+	if len(result.Assumed) > 0 && result.Verdict() != evaluate.Fail {
+		return report.Reason(result) + " It rests on " + textfmt.Plural(len(result.Assumed), "assumption") + "."
 	}
-	return note
+	return report.Reason(result)
 }
 
 func (c *chapter) verdict() {
 	const maxLinks = 8
 	findings := c.budget.Findings
-	verdict := c.budget.Verdict()
-	words := verdicts[verdict]
-	if verdict == evaluate.Pass {
-		words.reason += caveats(c.budget.Result)
-	}
-	c.write(`<div class="verdict {}"><strong>{}</strong><div><p>{}</p>`, words.tone, words.label, words.reason)
+	words := verdicts[c.budget.Verdict()]
+	c.write(`<div class="verdict {}"><strong>{}</strong><div><p>{}</p>`, words.tone, words.label, reason(c.budget.Result))
 	for i, finding := range findings[:min(len(findings), maxLinks)] {
 		c.write(`<a href="#b{}f{}">{} {}</a>`, c.number, i, severitySigns[finding.Severity], report.Title(finding.Rule.Name, finding.Service))
 	}
 	if more := len(findings) - maxLinks; more > 0 {
 		c.write(`<a href="#b{}f{}">and {} more</a>`, c.number, maxLinks, more)
+	}
+	if unseen := len(c.budget.Coverage) - c.budget.Coverage.Seen(); unseen > 0 {
+		c.write(`<a href="#b{}unseen">? {} not seen</a>`, c.number, textfmt.Plural(unseen, "call"))
 	}
 	c.write(`</div></div>`)
 }
