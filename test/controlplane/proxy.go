@@ -208,7 +208,7 @@ func (f *Fault) answer(w http.ResponseWriter) {
 	} else {
 		w.WriteHeader(f.Code)
 	}
-	if json.NewEncoder(w).Encode(body) != nil {
+	if err := json.NewEncoder(w).Encode(body); err != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

@@ -17,7 +17,7 @@ chain:
 - {name: payments, timeout: 10s, workloads: [{}], calls: [{to: ledger, name: books}]}
 - {name: ledger, timeout: 8s, workloads: [{}]}`))
 	w.awaitEnv("payments", "TB_BOOKS_TIMEOUT_MS=8000", "TB_LEDGER_TIMEOUT_MS=")
-	w.awaitHeld("pay", "ledger waits for Deployment "+w.namespace+"/payments", "ledger", "TB_DEADLINE_MS=4750")
+	w.awaitHeld("ledger waits for Deployment "+w.namespace+"/payments", "ledger", "TB_DEADLINE_MS=4750")
 	w.startKubelet(nil)
 	w.awaitEnv("ledger", "TB_DEADLINE_MS=7600")
 }
@@ -27,7 +27,7 @@ func TestAnExpiredWaiverLiftsNoHold(t *testing.T) {
 	w.kubectl("set", "env", "deployment/ledger", "TB_DEADLINE_MS=4700")
 	w.await("pay", "SettingOverridden")
 	w.apply(cutLedger + "  waivers: [{rule: CallerCutsShort, service: ledger, reason: PAY-1, expires: 2020-01-01}]\n")
-	w.awaitHeld("pay", w.heldFor("payments", "Deployment NS/ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+	w.awaitHeld(w.heldFor("payments", "Deployment NS/ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 }
 
 func TestALargeCutStaysHeldWhenTheWorkloadIsReplaced(t *testing.T) {
@@ -35,7 +35,7 @@ func TestALargeCutStaysHeldWhenTheWorkloadIsReplaced(t *testing.T) {
 	w.apply(ledgerChain("timeout: 5ms, workloads: [{}]"))
 	w.await("pay", "Injected=LargeCut")
 	w.pipe(deployment("ledger"), "replace")
-	w.awaitHeld("pay", "ledger is not written, because this budget would cut", "ledger", "TB_DEADLINE_MS=")
+	w.awaitHeld("ledger is not written, because this budget would cut", "ledger", "TB_DEADLINE_MS=")
 	w.apply(usualLedger)
 	w.awaitEnv("ledger", "TB_DEADLINE_MS=4750")
 }
@@ -47,17 +47,17 @@ func TestAnExpandedVariableMovesToTheConfigMap(t *testing.T) {
 	w.awaitEnv("api", "TB_DEADLINE_MS=9500")
 	w.apply(single("pay", "8s", "inject: ConfigMap"), deployment("api", args, "envFrom: [{configMapRef: {name: pay-api}}]"))
 	w.awaitEnv("api", "TB_DEADLINE_MS=")
-	w.awaitKey("pay-api", "TB_DEADLINE_MS", "7600")
+	w.awaitDeliveredDeadline("7600")
 }
 
 func TestPuttingBackAKeyRestartsNothingAndBacksOff(t *testing.T) {
 	w := running(t)
 	w.apply(deployment("api", "envFrom: [{configMapRef: {name: pay-api}}]"), single("pay", "10s", "inject: ConfigMap"))
-	w.awaitKey("pay-api", "TB_DEADLINE_MS", "9500")
+	w.awaitDeliveredDeadline("9500")
 	w.rest()
 	generation := w.deployment("api").Generation
 	for range 4 {
-		w.awaitKey("pay-api", "TB_DEADLINE_MS", "9500")
+		w.awaitDeliveredDeadline("9500")
 		w.kubectl("patch", "configmap/pay-api", "-p", `{"data": {"TB_DEADLINE_MS": ""}}`)
 	}
 	w.await("pay", "Injected=BackOff")
@@ -75,20 +75,20 @@ func TestACutNamesAReaderThatNothingRestarts(t *testing.T) {
 	w.apply(deployment("worker", reference))
 	w.kubectl("rollout", "status", "deployment/worker")
 	w.apply(ledgerChain("timeout: 2s, inject: ConfigMap, workloads: [{}]"))
-	w.awaitHeld("pay", "run kubectl rollout restart on it", "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+	w.awaitHeld("run kubectl rollout restart on it", "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 	w.kubectl("rollout", "restart", "deployment/worker")
 	w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=2000")
 }
 
-func (w *world) awaitKey(name, key, value string) {
+func (w *world) awaitDeliveredDeadline(value string) {
 	w.Helper()
 	w.eventually(func() string {
 		var stored corev1.ConfigMap
-		if err := plane.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: name}, &stored); err != nil {
+		if err := plane.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: "pay-api"}, &stored); err != nil {
 			return err.Error()
 		}
-		if stored.Data[key] != value {
-			return key + " is " + stored.Data[key]
+		if deadline := stored.Data["TB_DEADLINE_MS"]; deadline != value {
+			return "the deadline is " + deadline
 		}
 		return ""
 	})

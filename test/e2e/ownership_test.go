@@ -176,19 +176,19 @@ func TestConfigMapDelivery(t *testing.T) {
 	w := running(t)
 	w.apply(configMap("pay-api", "{MINE: x}"), deployment("api"), single("pay", "10s", "inject: ConfigMap"))
 	w.await("pay", "Injected=ConfigMapBlocked")
-	equal(w, "someone else's ConfigMap", w.configMapData("pay-api"), map[string]string{"MINE": "x"})
+	equal(w, "someone else's ConfigMap", w.deliveredData(), map[string]string{"MINE": "x"})
 
 	w.kubectl("delete", "configmap", "pay-api")
 	w.await("pay", "Injected=ConfigMapNotReferenced", "Compliant=Unknown")
 	w.apply(deployment("api", "envFrom: [{configMapRef: {name: pay-api}}]"))
 	w.await("pay", "Injected=RollingOut", "Compliant=True")
-	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "9500"})
+	equal(w, "the ConfigMap", w.deliveredData(), map[string]string{"TB_DEADLINE_MS": "9500"})
 
 	before := w.deployment("api").Spec.Template
 	w.apply(single("pay", "20s", "inject: ConfigMap"))
 	w.await("pay", "Compliant=True")
 	after := w.deployment("api").Spec.Template
-	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "19000"})
+	equal(w, "the ConfigMap", w.deliveredData(), map[string]string{"TB_DEADLINE_MS": "19000"})
 	equal(w, "the containers", after.Spec, before.Spec)
 	if key := "timeoutbudget.dev/checksum"; after.Annotations[key] == before.Annotations[key] {
 		t.Error("the pods are not restarted")
@@ -202,7 +202,7 @@ func TestConfigMapDelivery(t *testing.T) {
 	w.await("pay", "Injected=NoConsent")
 	w.kubectl("annotate", "deployment", "bystander", "timeoutbudget.dev/accept-from="+w.namespace)
 	w.await("pay", "Injected=RollingOut")
-	equal(w, "the mapped variable", w.configMapData("pay-api")["LIMIT"], "19000")
+	equal(w, "the mapped variable", w.deliveredData()["LIMIT"], "19000")
 	w.writesNothing(func() { w.kubectl("delete", "tb", "pay") })
 }
 

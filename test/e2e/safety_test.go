@@ -42,11 +42,11 @@ func delivered(t *testing.T) *world {
 	return w
 }
 
-// awaitHeld waits until the Injected condition has some words, and then demands that a variable has stayed.
-func (w *world) awaitHeld(budget, words, deployment, assignment string) {
+// awaitHeld waits until the Injected condition of the budget pay has some words, and then demands that a variable has stayed.
+func (w *world) awaitHeld(words, deployment, assignment string) {
 	w.Helper()
 	w.eventually(func() string {
-		if injected := message(w.await(budget, "Injected=False"), "Injected"); !strings.Contains(injected, words) {
+		if injected := message(w.await("pay", "Injected=False"), "Injected"); !strings.Contains(injected, words) {
 			return fmt.Sprintf("%q is missing from: %s", words, injected)
 		}
 		return ""
@@ -98,7 +98,7 @@ func TestACutIsHeldWhileTheCalleeCannotBeWritten(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := delivered(t)
 			w.apply(test.obstruct(w))
-			w.awaitHeld("pay", w.heldFor("payments", test.awaited), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+			w.awaitHeld(w.heldFor("payments", test.awaited), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 
 			w.kubectl("annotate", "tb", "pay", "timeoutbudget.dev/rollout=Now")
 			w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=2000")
@@ -115,7 +115,7 @@ func TestACutIsHeldOnceTheCalleeWithdrawsConsent(t *testing.T) {
 	other.kubectl("annotate", "deployment/ledger", "timeoutbudget.dev/accept-from-")
 	w.await("pay", "NotObserved")
 	w.apply(ledgerChain("timeout: 2s, workloads: [{namespace: " + other.namespace + "}]"))
-	w.awaitHeld("pay", w.heldFor("payments", "ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+	w.awaitHeld(w.heldFor("payments", "ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 
 	other.kubectl("annotate", "deployment/ledger", "timeoutbudget.dev/accept-from="+w.namespace)
 	w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=2000")
@@ -138,7 +138,7 @@ func TestARaiseIsHeldForWhateverElseTimesTheCall(t *testing.T) {
 		w.kubectl("set", "env", "deployment/payments", "TB_LEDGER_TIMEOUT_MS=5100")
 		w.await("pay", "SettingOverridden")
 		w.apply(raise)
-		w.awaitHeld("pay", w.heldFor("ledger", "Deployment NS/payments"), "ledger", "TB_DEADLINE_MS=4750")
+		w.awaitHeld(w.heldFor("ledger", "Deployment NS/payments"), "ledger", "TB_DEADLINE_MS=4750")
 		w.kubectl("set", "env", "deployment/payments", "TB_LEDGER_TIMEOUT_MS-")
 		w.awaitEnv("ledger", "TB_DEADLINE_MS=7600")
 	})
@@ -147,7 +147,7 @@ func TestARaiseIsHeldForWhateverElseTimesTheCall(t *testing.T) {
 		w.apply(service("gateway"), ingress("gateway", 15))
 		w.rest()
 		w.apply(strings.Replace(usualLedger, "15s", "18s", 1))
-		w.awaitHeld("pay", w.heldFor("gateway", "ingress-nginx, which gives up after 15s"), "gateway", "TB_DEADLINE_MS=14250")
+		w.awaitHeld(w.heldFor("gateway", "ingress-nginx, which gives up after 15s"), "gateway", "TB_DEADLINE_MS=14250")
 		w.apply(ingress("gateway", 18))
 		w.awaitEnv("gateway", "TB_DEADLINE_MS=17100")
 	})
@@ -158,7 +158,7 @@ func TestARaiseIsHeldForWhateverElseTimesTheCall(t *testing.T) {
 		w.apply(refunds("timeout: 5s, inject: None, workloads: [{}], calls: [{to: nowhere}]"))
 		w.await("refunds", "InvalidChain")
 		w.apply(raise)
-		w.awaitHeld("pay", w.heldFor("ledger", "budget NS/refunds"), "ledger", "TB_DEADLINE_MS=4750")
+		w.awaitHeld(w.heldFor("ledger", "budget NS/refunds"), "ledger", "TB_DEADLINE_MS=4750")
 	})
 }
 
@@ -199,7 +199,7 @@ func TestTheOrderHoldsOverEveryBudgetThatCallsAWorkload(t *testing.T) {
 				w.apply(ledgerChain("timeout: "+timeout+", workloads: [{}]"), refunds("timeout: "+timeout+", "+reference))
 				w.awaitEnv("refunds", "TB_LEDGER_TIMEOUT_MS="+strings.Replace(timeout, "s", "000", 1))
 				if timeout == "8s" {
-					w.awaitHeld("pay", "ledger waits for Deployment "+w.namespace+"/refunds", "ledger", "TB_DEADLINE_MS=4750")
+					w.awaitHeld("ledger waits for Deployment "+w.namespace+"/refunds", "ledger", "TB_DEADLINE_MS=4750")
 				}
 				stop()
 				stop = w.startKubelet(nil)
@@ -246,7 +246,7 @@ func TestAPodThatMayBecomeReadyAgainCounts(t *testing.T) {
 		return ""
 	})
 	w.apply(cutLedger)
-	w.awaitHeld("pay", "payments waits for Deployment "+w.namespace+"/ledger", "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+	w.awaitHeld("payments waits for Deployment "+w.namespace+"/ledger", "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 	w.startKubelet(nil)
 	w.await("pay", "Injected=True")
 	w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=2000")
@@ -256,7 +256,7 @@ func TestACutOfMoreThanTenfoldIsHeld(t *testing.T) {
 	w := delivered(t)
 	w.apply(ledgerChain("timeout: 5ms, workloads: [{}]"))
 	w.await("pay", "Injected=LargeCut")
-	w.awaitHeld("pay", "TB_DEADLINE_MS would fall from 4.75s to 4ms", "ledger", "TB_DEADLINE_MS=4750")
+	w.awaitHeld("TB_DEADLINE_MS would fall from 4.75s to 4ms", "ledger", "TB_DEADLINE_MS=4750")
 	w.awaitEnv("payments", "TB_LEDGER_TIMEOUT_MS=5000")
 
 	w.apply(ledgerChain("timeout: 400ms, p99: 100ms, workloads: [{}]"))
@@ -276,7 +276,7 @@ func TestAnExpiredWaiverCoversNoEdit(t *testing.T) {
 	w.apply(ledgerChain("timeout: 12s, workloads: [{}]") + waiver("2020-01-01"))
 	w.await("pay", "Injected=WaiverExpired", "Compliant=False")
 	w.writesNothing(w.crashOperator)
-	w.awaitHeld("pay", "edited after its waiver of OrderInverted", "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+	w.awaitHeld("edited after its waiver of OrderInverted", "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 
 	// The clock cannot be moved, so the status is set to what an operator that saw this generation before midnight leaves.
 	w.stopOperator()

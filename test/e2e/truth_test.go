@@ -78,7 +78,7 @@ func TestPodsAreBelievedOverTheTemplate(t *testing.T) {
 	stopKubelet := w.startKubelet(nil)
 	w.apply(cutLedger)
 	w.await("pay", "Injected=PodsDiffer")
-	w.awaitHeld("pay", w.heldFor("payments", "Deployment NS/ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
+	w.awaitHeld(w.heldFor("payments", "Deployment NS/ledger"), "payments", "TB_LEDGER_TIMEOUT_MS=5000")
 
 	w.kubectl("annotate", "tb", "pay", "timeoutbudget.dev/rollout=Paused")
 	w.apply(ledgerChain("timeout: 8s, workloads: [{}]"))
@@ -89,7 +89,7 @@ func TestPodsAreBelievedOverTheTemplate(t *testing.T) {
 	// Another workload's rollout must not make it forget them.
 	stopKubelet()
 	w.kubectl("set", "image", "deployment/gateway", "app=app:v2")
-	w.awaitHeld("pay", "gateway has had the values", "gateway", "TB_DEADLINE_MS=14250")
+	w.awaitHeld("gateway has had the values", "gateway", "TB_DEADLINE_MS=14250")
 	w.await("pay", "Injected=PodsDiffer", "SettingOverridden")
 }
 

@@ -27,9 +27,10 @@ func (w *world) consent(deployments ...string) {
 	w.kubectl(slices.Concat([]string{"annotate", "deployment"}, deployments, []string{"timeoutbudget.dev/accept-from=" + w.namespace})...)
 }
 
-func (w *world) configMapData(name string) map[string]string {
+// deliveredData returns the data of the ConfigMap pay-api.
+func (w *world) deliveredData() map[string]string {
 	var found corev1.ConfigMap
-	w.get(name, &found)
+	w.get("pay-api", &found)
 	return found.Data
 }
 
@@ -88,7 +89,7 @@ func TestAVariableWithOtherSettingsDoesNotShadowASecret(t *testing.T) {
 	w.rest()
 	w.apply(withDatabase("ConfigMap"))
 	w.await("pay", "Injected=SecretMaySet")
-	equal(w, "PGOPTIONS in the ConfigMap", w.configMapData("pay-api")["PGOPTIONS"], "")
+	equal(w, "PGOPTIONS in the ConfigMap", w.deliveredData()["PGOPTIONS"], "")
 }
 
 func TestPgBouncerGetsNoPGOPTIONS(t *testing.T) {
@@ -107,10 +108,10 @@ func TestAnInitContainerThatTakesTheConfigMapMustConsent(t *testing.T) {
 	w.consent("api")
 	w.apply(withDatabase("ConfigMap"))
 	w.await("pay", "Injected=NoConsent")
-	equal(w, "PGOPTIONS", w.configMapData("pay-api")["PGOPTIONS"], "")
+	equal(w, "PGOPTIONS", w.deliveredData()["PGOPTIONS"], "")
 	w.consent("migrate")
 	w.await("pay", "Injected=RollingOut")
-	equal(w, "PGOPTIONS", w.configMapData("pay-api")["PGOPTIONS"], pgOptions)
+	equal(w, "PGOPTIONS", w.deliveredData()["PGOPTIONS"], pgOptions)
 	equal(w, "writes", w.restartsOf("api"), 1)
 }
 
@@ -119,7 +120,7 @@ func TestAWorkloadThatDoesNotTakeTheConfigMapIsNotRestarted(t *testing.T) {
 	w.apply(deployment("api"), single("pay", "10s", "inject: ConfigMap"))
 	w.await("pay", "Injected=ConfigMapNotReferenced")
 	w.rest()
-	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "9500"})
+	equal(w, "the ConfigMap", w.deliveredData(), map[string]string{"TB_DEADLINE_MS": "9500"})
 	equal(w, "writes", w.restartsOf("api"), 0)
 }
 

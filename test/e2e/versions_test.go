@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -17,11 +18,12 @@ spec:
   names: {kind: VirtualService, plural: virtualservices}
   versions:
 `
+	lines := []string{crd}
 	for _, version := range []string{"v1", "v1beta1", "v9"} {
-		crd += fmt.Sprintf("  - {name: %s, served: %t, storage: %t, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}\n",
-			version, version == served, version == "v1")
+		lines = append(lines, fmt.Sprintf("  - {name: %s, served: %t, storage: %t, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}",
+			version, version == served, version == "v1"))
 	}
-	w.apply(crd)
+	w.apply(strings.Join(lines, "\n"))
 }
 
 func TestACRDKeepsItsObjectsWhenItsServedVersionChanges(t *testing.T) {

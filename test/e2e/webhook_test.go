@@ -26,7 +26,7 @@ func (w *world) webhook(resource string, admit func(*admissionv1.AdmissionReques
 		if isInForce.Store(true); !*review.Request.DryRun {
 			admit(review.Request, review.Response)
 		}
-		_ = json.NewEncoder(out).Encode(review) //nolint:errchkjson // The API server reports an answer that it does not get.
+		_ = json.NewEncoder(out).Encode(review) // The API server reports an answer that it does not get.
 	}))
 	w.Cleanup(server.Close)
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
