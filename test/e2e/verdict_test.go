@@ -27,5 +27,5 @@ func TestARaiseIsHeldForATimeoutInTheCode(t *testing.T) {
 	w.kubectl("annotate", "deployment/payments", "timeoutbudget.dev/in-code=ledger: {timeout: 5s}")
 	w.rest()
 	w.apply(ledgerChain("timeout: 8s, workloads: [{}]"))
-	w.awaitHeld("pay", w.heldFor("ledger", "Deployment NS/payments"), "ledger", "TB_DEADLINE_MS=4750")
+	w.awaitHeld(w.heldFor("ledger", "Deployment NS/payments"), "ledger", "TB_DEADLINE_MS=4750")
 }
