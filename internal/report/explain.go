@@ -78,6 +78,7 @@ var Legend = []string{
 	"NEEDS: its work and calls at worst. SENDS: how often one outside request can reach it.",
 	"SOURCE: seen is a fact, given under the call: configured in a setting, stated of the code, or a proxy's.",
 	"plan is not known to hold: declared, derived, or delivered in a variable that may go unread.",
+	"Other figures are the plan, or follow from it, unless a line under the call names their source.",
 }
 
 // Headline says what the budget is, in a sentence or two.

@@ -36,7 +36,14 @@ spec:
 }
 
 func TestNoOutputControlsATerminalOrARunner(t *testing.T) {
-	folder := awkwardFolder(t)
+	t.Run("failing", func(t *testing.T) { mustControlNothing(t, awkwardFolder(t)) })
+	t.Run("unverified", func(t *testing.T) {
+		mustControlNothing(t, folderWith(t, awkwardFile, budgetWith(fmt.Sprintf("budget: 20s, scheme: %q, chain: [{name: web}]", awkward))))
+	})
+}
+
+func mustControlNothing(t *testing.T, folder string) {
+	t.Helper()
 	for _, command := range []string{
 		"check -o text", "check -o json", "check -o sarif", "check -o junit", "check -o github",
 		"explain -o text", "explain -o mermaid", "explain -o html",

@@ -42,8 +42,8 @@ func (c *junitCounts) add(test junitCase) {
 
 func TestJUnitCountsAddUp(t *testing.T) {
 	for flag, want := range map[string]junitCounts{
-		"--strict=false": {Tests: 5, Failures: 2, Skipped: 1},
-		"--strict":       {Tests: 5, Failures: 3, Skipped: 1},
+		"--strict=false": {Tests: 5, Failures: 2, Skipped: 2},
+		"--strict":       {Tests: 5, Failures: 4, Skipped: 1},
 	} {
 		report := readJUnit(t, run(t, "testdata", "check", "-o", "junit", flag, "."))
 		var total junitCounts

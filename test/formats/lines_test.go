@@ -38,8 +38,10 @@ func TestFindingsPointAtTheLineToChange(t *testing.T) {
 		location := result.Locations[0].PhysicalLocation
 		places["sarif"][*result.RuleID] = fmt.Sprintf("%s:%d", *location.ArtifactLocation.URI, *location.Region.StartLine)
 	}
-	for _, test := range readJUnit(t, output("junit")).Suites[0].Cases {
-		places["junit"][strings.Fields(test.Name)[0]] = fmt.Sprintf("%s:%d", test.File, test.Line)
+	for _, suite := range readJUnit(t, output("junit")).Suites {
+		for _, test := range suite.Cases {
+			places["junit"][strings.Fields(test.Name)[0]] = fmt.Sprintf("%s:%d", test.File, test.Line)
+		}
 	}
 	for _, match := range annotation.FindAllStringSubmatch(output("github"), -1) {
 		places["github"][match[3]] = match[1] + ":" + match[2]

@@ -141,6 +141,24 @@ func TestAProxyIsDrawnInsideItsCall(t *testing.T) {
 	}
 }
 
+func TestThePageTellsFactsFromThePlanInWords(t *testing.T) {
+	folder := folderWith(t, "a.yaml", budgetWith(`budget: 20s, chain: [
+    {name: a, timeout: 10s, workloads: [{}], calls: [{to: b}, {to: c}]}, {name: b, timeout: 2s}, {name: c, timeout: 3s}]`)+`---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: a, annotations: {timeoutbudget.dev/in-code: "b: {timeout: 2s}"}}
+spec: {template: {spec: {containers: [{name: app}]}}}
+`)
+	page := readPage(t, run(t, folder, "explain", "-o", "html", "."))
+	boxes, tracks := withClass(page, "box"), withClass(withClass(page, "schedule")[1], "track")
+	mustContain(t, textOf(withClass(page, "verdict")[0]), "1 of 3 calls seen")
+	mustContain(t, textOf(boxes[2]), "seen: 2s")
+	mustContain(t, textOf(boxes[3]), "not seen")
+	mustContain(t, textOf(tracks[0]), "seen 2s")
+	mustContain(t, textOf(tracks[1]), "plan 3s")
+	mustContain(t, textOf(withClass(page, "unseen")[0]), "a -> c")
+}
+
 func TestBarsAreToScale(t *testing.T) {
 	page := readPage(t, run(t, controlplane.Root("examples"), "explain", "-o", "html", "payment"))
 	schedules := withClass(page, "schedule")

@@ -46,15 +46,23 @@ func readSARIF(t *testing.T, log string) *sarif.Run {
 	return report.Runs[0]
 }
 
+var passing = budgetWith("budget: 20s, chain: [{name: a, timeout: 10s, workloads: [{}]}]") + `---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: a, annotations: {timeoutbudget.dev/in-code: "deadline: 9500ms"}}
+spec: {template: {spec: {containers: [{name: app}]}}}
+`
+
 func TestSARIFIsValid(t *testing.T) {
 	for name, test := range map[string]struct {
 		path    string
 		results int
 	}{
-		"no findings":         {controlplane.Root("examples", "payment"), 0},
-		"every severity":      {"testdata", 4},
-		"an invalid chain":    {folderWith(t, "a b#1.yaml", budgetWith("budget: 1s, chain: [{name: a, calls: [{to: b}]}]")), 1},
-		"an infeasible chain": {folderWith(t, "a.yaml", budgetWith("budget: 1s, chain: [{name: a, work: 2s}]")), 1},
+		"no findings":          {folderWith(t, "a.yaml", passing), 0},
+		"an unverified budget": {folderWith(t, "a.yaml", budgetWith("budget: 1s, chain: [{name: a}]")), 1},
+		"every severity":       {"testdata", 5},
+		"an invalid chain":     {folderWith(t, "a b#1.yaml", budgetWith("budget: 1s, chain: [{name: a, calls: [{to: b}]}]")), 1},
+		"an infeasible chain":  {folderWith(t, "a.yaml", budgetWith("budget: 1s, chain: [{name: a, work: 2s}]")), 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			log := readSARIF(t, run(t, ".", "check", "-o", "sarif", test.path))

@@ -28,9 +28,9 @@ spec:
   waivers:
   - {rule: UnsafeRetry, reason: PAY-812, expires: 2999-01-01}
 ---
-apiVersion: timeoutbudget.dev/v1alpha1
+apiVersion: timeoutbudget.dev/v1alpha1 # change: Unverified
 kind: TimeoutBudget
-metadata: {name: clean}
+metadata: {name: unseen}
 spec:
   budget: 20s
   chain: [{name: mail}]
