@@ -23,8 +23,12 @@ type CallCoverage struct {
 	Seen bool
 	// Limit is the one that is seen. It has no value if the application is seen to wait for ever.
 	Limit chain.Limit
+	// Proxy names the one whose limit that is. It is empty for the application's own.
+	Proxy string
 	// Fix is the cheapest way to make a call seen.
 	Fix diag.Fix
+	// LacksManifests is true for a call that is not seen because the input holds no workloads.
+	LacksManifests bool
 }
 
 // Seen counts the calls that are seen.
@@ -75,8 +79,11 @@ func (o *observer) cover() {
 					application.Inferred = inferred.Limit
 				}
 			}
-			if coverage.Limit, coverage.Seen = proxyLimit(owner, call); !coverage.Seen {
+			if proxy := boundingProxy(owner, call); proxy != nil {
+				coverage.Seen, coverage.Limit, coverage.Proxy = true, proxy.Window(), proxy.Name
+			} else {
 				coverage.Fix = o.howToSee(owner, call, lacking, inferred)
+				coverage.LacksManifests = lacking == nil && !owner.Spec.External && !o.holdsWorkloads()
 			}
 		}
 		o.Applications[call] = application
@@ -110,21 +117,21 @@ func (s *Service) isRead() bool {
 	return len(s.Targets) > 0 && !s.hasUnread && !s.Targets[0].Workload.IsPlaceholder
 }
 
-// proxyLimit returns a proxy's limit that keeps a call within its planned timeout, whichever of its routes applies.
+// boundingProxy returns a proxy that keeps a call within its planned timeout whichever of its routes applies, or nil.
 // Without the caller's workloads, it is only assumed that the call passes through its mesh.
-func proxyLimit(owner *Service, call *chain.Call) (chain.Limit, bool) {
+func boundingProxy(owner *Service, call *chain.Call) *chain.Layer {
 	planned := call.To.Timeout
 	if call.From != nil {
 		if planned = call.Declared.PerTry.Value; !owner.isRead() {
-			return chain.Limit{}, false
+			return nil
 		}
 	}
 	for _, hop := range call.Proxies {
-		if window := hop.Widest().Window(); window.OrMax() <= planned {
-			return window, true
+		if layer := hop.Widest(); layer.Window().OrMax() <= planned {
+			return layer
 		}
 	}
-	return chain.Limit{}, false
+	return nil
 }
 
 // howToSee returns the cheapest way to make a call seen.
@@ -151,6 +158,9 @@ func (o *observer) howToSee(owner *Service, call *chain.Call, lacking *settings.
 	own := "deadline: DURATION"
 	if call.From != nil {
 		own = fmt.Sprintf("%s: {timeout: DURATION}", call.Name)
+	}
+	if lacking.InCode.Exists {
+		return diag.Manual(lacking.InCode.At, "put %q in the in-code annotation of %s", own, lacking.Workload.Ref)
 	}
 	return diag.Manual(lacking.InCode.At, "annotate %s with %s: %q, or %q if it reads TB_*", lacking.Workload.Ref, v1alpha1.InCodeAnnotation, own, "variables")
 }

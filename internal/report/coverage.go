@@ -71,23 +71,12 @@ func IsSeen(result *evaluate.Result, call *chain.Call) bool {
 	return known != nil && known.Seen
 }
 
-// proxyOf names the proxy whose limit is the one that is seen, or nothing if it is the application's.
-func proxyOf(known *evaluate.CallCoverage) string {
-	for _, hop := range known.Call.Proxies {
-		layer := hop.Widest()
-		if window := layer.Window(); window.Value > 0 && window.Value == known.Limit.Value && window.Source.Text == known.Limit.Source.Text {
-			return layer.Name
-		}
-	}
-	return ""
-}
-
 // Source says in two words whether a call's limit is a fact or only the plan, and of what kind.
 func Source(result *evaluate.Result, call *chain.Call) string {
 	source, standing := result.Provenance(call)
 	known := result.Coverage.Of(call)
 	switch {
-	case known != nil && known.Seen && proxyOf(known) != "":
+	case known != nil && known.Proxy != "":
 		return "seen: proxy"
 	case known != nil && known.Seen:
 		return "seen: " + strings.ToLower(evidenceWords[known.Limit.Source.Evidence])
@@ -104,7 +93,7 @@ func Source(result *evaluate.Result, call *chain.Call) string {
 
 // seenLine gives the limit that is seen, and where.
 func seenLine(known *evaluate.CallCoverage) string {
-	limit, proxy := known.Limit, proxyOf(known)
+	limit, proxy := known.Limit, known.Proxy
 	switch {
 	case proxy != "":
 		return fmt.Sprintf("seen: %s ends it at %s; the application's own limit is only the plan", proxy, limit.Value)
@@ -157,9 +146,9 @@ func Gaps(result *evaluate.Result) (gaps []Gap) {
 			continue
 		}
 		fix := known.Fix.String()
-		if owner := ownerOf(known.Call); fix == fmt.Sprintf(manifestsFix, owner) {
+		if known.LacksManifests {
 			fix = manifestsFix
-			absent.add(owner)
+			absent.add(ownerOf(known.Call))
 		}
 		if _, met := positions[fix]; !met {
 			positions[fix] = len(gaps)

@@ -15,7 +15,8 @@ import (
 type InCode struct {
 	// Statement is empty if there is no annotation, or if it has an error.
 	incode.Statement
-	Err error
+	Exists bool
+	Err    error
 	// At is where it stands, or would.
 	At diag.Field
 }
@@ -30,6 +31,7 @@ func readInCode(workload *objects.Workload) InCode {
 		}
 		inCode.At.Name = "spec.template." + inCode.At.Name
 	}
+	inCode.Exists = true
 	statement, err := incode.Parse(text)
 	if inCode.Err = err; err == nil {
 		inCode.Statement = *statement

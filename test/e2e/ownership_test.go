@@ -181,13 +181,8 @@ func TestConfigMapDelivery(t *testing.T) {
 	w.kubectl("delete", "configmap", "pay-api")
 	w.await("pay", "Injected=ConfigMapNotReferenced", unobserved)
 	w.apply(deployment("api", "envFrom: [{configMapRef: {name: pay-api}}]"))
-<<<<<<< HEAD
 	w.await("pay", "Injected=RollingOut", faultless)
-	equal(w, "the ConfigMap", w.configMapData("pay-api"), map[string]string{"TB_DEADLINE_MS": "9500"})
-=======
-	w.await("pay", "Injected=RollingOut", "Compliant=True")
 	equal(w, "the ConfigMap", w.deliveredData(), map[string]string{"TB_DEADLINE_MS": "9500"})
->>>>>>> redesign
 
 	before := w.deployment("api").Spec.Template
 	w.apply(single("pay", "20s", "inject: ConfigMap"))
