@@ -1,5 +1,7 @@
 # A shop's checkout, with fan-out and a shared database. Only the card processor
 # has a fixed timeout; the others are derived from the budget.
+#
+# This is a plan with no workloads beside it, so check says UNVERIFIED.
 apiVersion: timeoutbudget.dev/v1alpha1
 kind: TimeoutBudget
 metadata:

@@ -1,4 +1,5 @@
-# Stand-ins for your own workloads. They say nothing about timeouts.
+# Stand-ins for applications that take every limit from their TB_* variables, as
+# ../reference does. The annotation says so: copy it only to code of which that is true.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -9,6 +10,8 @@ kind: Deployment
 metadata:
   name: bank-gateway
   namespace: payments
+  annotations:
+    timeoutbudget.dev/in-code: variables
 spec:
   selector:
     matchLabels: {app: bank-gateway}
@@ -25,6 +28,8 @@ kind: Deployment
 metadata:
   name: payments
   namespace: payments
+  annotations:
+    timeoutbudget.dev/in-code: variables
 spec:
   selector:
     matchLabels: {app: payments}

@@ -1,4 +1,5 @@
 # The chain's workloads. They hold addresses only: every limit comes from budget.yaml.
+# in-code says so, and environment.go is where they read it.
 # The image is this folder, built; ledger-db is your PostgreSQL, with schema.sql applied.
 apiVersion: v1
 kind: Namespace
@@ -10,6 +11,8 @@ kind: Deployment
 metadata:
   name: gateway
   namespace: instant-payments
+  annotations:
+    timeoutbudget.dev/in-code: variables
 spec:
   selector:
     matchLabels: {app: gateway}
@@ -37,6 +40,8 @@ kind: Deployment
 metadata:
   name: payments
   namespace: instant-payments
+  annotations:
+    timeoutbudget.dev/in-code: variables
 spec:
   selector:
     matchLabels: {app: payments}
@@ -67,6 +72,7 @@ metadata:
   namespace: instant-payments
   annotations:
     timeoutbudget.dev/accept-from: instant-payments # PGOPTIONS is outside TB_*
+    timeoutbudget.dev/in-code: variables
 spec:
   selector:
     matchLabels: {app: ledger}

@@ -2,6 +2,8 @@
 #
 # The 7s time-out comes from secondary sources on the 2025 rulebook, and the
 # other figures are made up. Check your own rulebook before you rely on them.
+#
+# This is a plan with no workloads beside it, so check says UNVERIFIED.
 apiVersion: timeoutbudget.dev/v1alpha1
 kind: TimeoutBudget
 metadata:

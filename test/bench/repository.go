@@ -40,6 +40,7 @@ type application struct {
 
 type service struct {
 	Name, Callee       string
+	InCode             string
 	TimeoutMs, RouteMs int
 	Retries, Version   int
 }
@@ -53,12 +54,29 @@ func (r repository) application(index int) application {
 		if next.RouteMs = next.TimeoutMs; i < len(roles)-1 {
 			next.Callee = app.Name + "-" + roles[i+1]
 		}
+		next.InCode = next.inCode(index)
 		app.Services = append(app.Services, next)
 	}
 	if random.Float64() < r.faulty+0.02 {
 		app.Services[1].RouteMs, app.Services[1].Retries, app.Services[2].Retries = 1000, 2, 2
 	}
 	return app
+}
+
+// inCode is the workload's annotation. Of ten applications eight obey their variables, one has limits of its own, and one does not say.
+func (s service) inCode(application int) string {
+	switch application % 10 {
+	case 8:
+		stated := fmt.Sprintf("deadline: %dms\n", s.TimeoutMs*9/10)
+		if s.Callee != "" {
+			stated += s.Callee + ": variables\n"
+		}
+		return stated
+	case 9:
+		return ""
+	default:
+		return "variables"
+	}
 }
 
 func (r repository) manifests(index int) []byte {

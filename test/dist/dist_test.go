@@ -98,7 +98,7 @@ func expectItWorks(t *testing.T, binary string) {
 	t.Helper()
 	folder := t.TempDir()
 	must(t, os.CopyFS(folder, os.DirFS(controlplane.Root("examples"))))
-	run(t, folder, binary, "check", "payment")
+	run(t, folder, binary, "check", "--strict", "payment", "reference")
 	broken := exec.Command(binary, "check", "broken")
 	broken.Dir = folder
 	output, err := controlplane.Output(broken)
