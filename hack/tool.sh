@@ -105,6 +105,7 @@ golangci-lint) from_conda golangci-lint-2.12.2 golangci-lint=2.12.2; from_go git
 conftest) from_conda conftest-0.68.0 conftest=0.68.0; from_go github.com/open-policy-agent/conftest v0.68.0 ;;
 crane) from_conda crane-0.21.6 crane=0.21.6; from_go github.com/google/go-containerregistry/cmd/crane v0.21.6 ;;
 prometheus) from_path; from_conda prometheus-2.34.0 prometheus=2.34.0 ;;
+promtool) from_path; from_deb prometheus usr/bin; from_deb promtool usr/bin ;; # Debian 12 has it in the first.
 postgres | initdb) from_path; from_debian; from_conda postgresql postgresql ;;
 nginx) from_path; from_debian; from_conda nginx nginx ;;
 *) echo "hack/tool.sh has no source for $program" >&2; exit 2 ;;

@@ -17,7 +17,7 @@ data:
     if byType.Stalled ~= nil and byType.Stalled.status == "True" then
       return {status = "Degraded", message = byType.Stalled.message}
     end
-    -- Health never waits for workloads, which may be in a later sync wave.
+    -- Health never waits for workloads, which may be in a later sync wave. So an Unverified budget is healthy.
     if byType.Ready ~= nil and byType.Ready.status == "True" then
       return {status = "Healthy", message = (byType.Compliant or byType.Ready).message}
     end

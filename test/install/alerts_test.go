@@ -33,15 +33,20 @@ func TestEachAlertIsRaisedByItsFault(t *testing.T) {
 	operator := runPod(t, home, "--metrics-bind-address="+address)
 	rules := rendered(t, "PrometheusRule", "--set=metrics.alerts.enabled=true")
 	prometheus := startPrometheus(t, fmt.Sprintf(prometheusConfig, token, address), rules)
-	sound, invalid, violated, unseen, refused := newNamespace(t), newNamespace(t), newNamespace(t), newNamespace(t), newNamespace(t)
+	sound, invalid, violated, missing, refused := newNamespace(t), newNamespace(t), newNamespace(t), newNamespace(t), newNamespace(t)
+	unseen := newNamespace(t)
 
 	addPayments(t, sound)
 	applyExample(t, invalid, "payment/app.yaml", "broken/budget.yaml")
 	addPayments(t, violated)
 	kubectl(t, "set", "env", "--namespace", violated, "deployment/payments", "TB_LEDGER_DB_TIMEOUT_MS=30000")
-	applyExample(t, unseen, "payment/budget.yaml")
+	applyExample(t, missing, "payment/budget.yaml")
+	addUnverifiedPayments(t, unseen)
 	applyExample(t, refused, "payment/app.yaml")
-	want := []string{"TimeoutBudgetInvalid " + invalid, "TimeoutBudgetNotVerified " + unseen, "TimeoutBudgetViolated " + violated}
+	want := []string{
+		"TimeoutBudgetInvalid " + invalid, "TimeoutBudgetViolated " + violated,
+		"TimeoutBudgetNotVerified " + missing, "TimeoutBudgetNotVerified " + unseen,
+	}
 	awaitAlerts(t, prometheus, want...)
 
 	withdrawWrites(t, home)
@@ -52,8 +57,28 @@ func TestEachAlertIsRaisedByItsFault(t *testing.T) {
 	// The rate of errors takes five minutes to fall.
 	must(t, operator.Stop())
 	awaitAlerts(t, prometheus, "TimeoutBudgetOperatorDown", "TimeoutBudgetOperatorFailing")
-	if count := strings.Count(rules, "- alert: "); count != len(want)+1 {
-		t.Errorf("the chart has %d alerts, and this test raises %d", count, len(want)+1)
+	raised := map[string]bool{"TimeoutBudgetOperatorDown": true}
+	for _, alert := range want {
+		raised[strings.Fields(alert)[0]] = true
+	}
+	if count := strings.Count(rules, "- alert: "); count != len(raised) {
+		t.Errorf("the chart has %d alerts, and this test raises %d", count, len(raised))
+	}
+}
+
+// promtool plays hours of series, which a real Prometheus would have to wait for.
+func TestOnlyABudgetThatStaysUnverifiedFires(t *testing.T) {
+	path, err := controlplane.Tool("promtool")
+	if err != nil {
+		t.Skipf("conda-forge has no promtool, so it must be on PATH or come from apt-get: %v", err)
+	}
+	command := exec.Command(path, "test", "rules", "unverified.yaml")
+	command.Dir = t.TempDir()
+	must(t, os.CopyFS(command.Dir, os.DirFS("testdata/promtool")))
+	rules := rendered(t, "PrometheusRule", "--set=metrics.alerts.enabled=true")
+	must(t, os.WriteFile(filepath.Join(command.Dir, "rules.yaml"), []byte(rules), 0o600))
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
 	}
 }
 

@@ -37,6 +37,9 @@ func TestFluxAndArgoCDReadHealth(t *testing.T) {
 	operator := runPod(t, home)
 	awaitReason(t, payments, v1alpha1.ConditionReady, "SpecValid")
 	expect("valid, before its workloads exist", status.CurrentStatus, "Healthy", "No error was found")
+	addUnverifiedPayments(t, payments)
+	awaitReason(t, payments, v1alpha1.ConditionCompliant, "Unverified")
+	expect("valid, with no call seen", status.CurrentStatus, "Healthy", "0 of 3 calls seen")
 
 	must(t, operator.Stop())
 	applyExample(t, payments, "broken/budget.yaml")

@@ -96,7 +96,10 @@ func TestMetrics(t *testing.T) {
 	awaitAnswer(t, url, newToken(t, payments, "stranger"), http.StatusForbidden, lacking("timeoutbudget"))
 	ofBudget := fmt.Sprintf("budget=%q,budget_namespace=%q", budgetName, payments)
 	served := awaitAnswer(t, url, reader, http.StatusOK, having("timeoutbudget_findings{"+ofBudget+`,rule="OrderInverted",severity="Error"} 1`))
-	for _, want := range []string{"timeoutbudget_amplification{" + ofBudget + "} 3", "timeoutbudget_spare_seconds{" + ofBudget + "} -"} {
+	for _, want := range []string{
+		"timeoutbudget_amplification{" + ofBudget + "} 3", "timeoutbudget_spare_seconds{" + ofBudget + "} -",
+		"timeoutbudget_verdict{" + ofBudget + `,verdict="Fail"} 1`, "timeoutbudget_calls{" + ofBudget + "} 3", "timeoutbudget_calls_seen{" + ofBudget + "} 0",
+	} {
 		if !strings.Contains(served, want) {
 			t.Errorf("%s is not served", want)
 		}

@@ -34,6 +34,14 @@ func addPayments(t *testing.T, namespace string) {
 	applyExample(t, namespace, "payment/app.yaml", "payment/budget.yaml")
 }
 
+// addUnverifiedPayments is addPayments with workloads that say nothing of their code.
+func addUnverifiedPayments(t *testing.T, namespace string) {
+	t.Helper()
+	applyExample(t, namespace, "payment/app.yaml")
+	kubectl(t, "annotate", "deployments", "--all", "--namespace", namespace, v1alpha1.InCodeAnnotation+"-")
+	applyExample(t, namespace, "payment/budget.yaml")
+}
+
 func awaitReason(t *testing.T, namespace, conditionType, reason string) {
 	t.Helper()
 	eventually(t, func() error {

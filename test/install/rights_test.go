@@ -93,9 +93,9 @@ func TestReadOnly(t *testing.T) {
 	home, payments := installChart(t, "--set=readOnly=true"), newNamespace(t)
 	reportingRights().expect(t, operatorIn(home), payments)
 	operator := runPod(t, home)
-	addPayments(t, payments)
+	addUnverifiedPayments(t, payments)
 	awaitReason(t, payments, v1alpha1.ConditionInjected, "ReadOnly")
-	awaitReason(t, payments, v1alpha1.ConditionCompliant, "NoErrors")
+	awaitReason(t, payments, v1alpha1.ConditionCompliant, "Unverified")
 	expectNothingForbidden(t, operator)
 }
 

@@ -32,12 +32,12 @@ spec:
         summary: What is in force breaks budget {{ $budget }}, or a waiver has expired.
         description: {{ $describe }} shows each error and its fix.
     - alert: TimeoutBudgetNotVerified
-      expr: max by (budget_namespace, budget) (timeoutbudget_condition{ {{- $ours }}, condition="Compliant", status="Unknown"})
-      for: 1h
-      labels: {severity: info}
+      expr: max by (budget_namespace, budget) (timeoutbudget_verdict{ {{- $ours }}, verdict="Unverified"})
+      for: 6h
+      labels: {severity: warning}
       annotations:
-        summary: Part of the chain of budget {{ $budget }} cannot be read or found.
-        description: {{ $describe }} says which.
+        summary: Budget {{ $budget }} has been Unverified for 6 hours, so some of its limits are only planned.
+        description: {{ $describe }} says which calls are not seen, and what cannot be read or found.
     - alert: TimeoutBudgetRolloutWaiting
       expr: max by (budget_namespace, budget) (timeoutbudget_rollout_waiting{ {{- $ours -}} }) > 0
       for: 30m
