@@ -51,7 +51,7 @@ func TestEachAlertIsRaisedByItsFault(t *testing.T) {
 
 	withdrawWrites(t, home)
 	applyExample(t, refused, "payment/budget.yaml")
-	want = append(want, "TimeoutBudgetOperatorFailing", "TimeoutBudgetRolloutWaiting "+refused)
+	want = append(want, "TimeoutBudgetOperatorFailing", "TimeoutBudgetRolloutWaiting "+refused, "TimeoutBudgetNotVerified "+refused)
 	awaitAlerts(t, prometheus, want...)
 
 	// The rate of errors takes five minutes to fall.

@@ -24,10 +24,10 @@ func TestFluxAndArgoCDReadHealth(t *testing.T) {
 		must(t, budget.UnmarshalJSON([]byte(kubectl(t, "get", "tb", budgetName, "--namespace", payments, "-o=json"))))
 		result, err := status.Compute(budget)
 		must(t, err)
-		if result.Status != flux || flux == status.FailedStatus && !strings.Contains(result.Message, message) {
+		if result.Status != flux || flux == status.FailedStatus && !hasWords(result.Message, message) {
 			t.Errorf("%s: kstatus says %s: %s, want %s", state, result.Status, result.Message, flux)
 		}
-		if got, gotMessage := argoHealth(t, budget); got != argo || !strings.Contains(gotMessage, message) {
+		if got, gotMessage := argoHealth(t, budget); got != argo || !hasWords(gotMessage, message) {
 			t.Errorf("%s: the Lua check says %s: %s, want %s: %s", state, got, gotMessage, argo, message)
 		}
 	}
@@ -47,6 +47,11 @@ func TestFluxAndArgoCDReadHealth(t *testing.T) {
 	runPod(t, home)
 	awaitReason(t, payments, v1alpha1.ConditionInjected, "SpecInvalid")
 	expect("invalid", status.FailedStatus, "Degraded", kubectl(t, "get", "tb", budgetName, "--namespace", payments, "-o=jsonpath={.status.findings[0].message}"))
+}
+
+// hasWords ignores where the status has wrapped its lines.
+func hasWords(text, part string) bool {
+	return strings.Contains(strings.Join(strings.Fields(text), " "), strings.Join(strings.Fields(part), " "))
 }
 
 // argoHealth runs the shipped check with no library at all, which is less than Argo CD gives it.

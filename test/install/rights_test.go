@@ -93,9 +93,9 @@ func TestReadOnly(t *testing.T) {
 	home, payments := installChart(t, "--set=readOnly=true"), newNamespace(t)
 	reportingRights().expect(t, operatorIn(home), payments)
 	operator := runPod(t, home)
-	addUnverifiedPayments(t, payments)
+	addPayments(t, payments)
 	awaitReason(t, payments, v1alpha1.ConditionInjected, "ReadOnly")
-	awaitReason(t, payments, v1alpha1.ConditionCompliant, "Unverified")
+	awaitReason(t, payments, v1alpha1.ConditionCompliant, "NotObserved") // The code reads variables that it was never given.
 	expectNothingForbidden(t, operator)
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
+	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/test/controlplane"
 )
@@ -28,6 +30,16 @@ func predict(t *testing.T, manifests string) prediction {
 }
 
 func (b budget) predict(t *testing.T) prediction { return predict(t, b.withWorkloads(t)) }
+
+// The other tests show that what the reference workloads state of their code is true.
+func TestTheReferencePassesOnlyWithWhatItStates(t *testing.T) {
+	manifests := referenceBudget(t).withWorkloads(t)
+	stated := predict(t, manifests)
+	expect(t, "the verdict", stated.Verdict, evaluate.Pass)
+	expect(t, "the findings", len(stated.Findings), 0)
+	silent := predict(t, strings.ReplaceAll(manifests, v1alpha1.InCodeAnnotation+": variables", ""))
+	expect(t, "the verdict without the annotations", silent.Verdict, evaluate.Unverified)
+}
 
 func (p prediction) service(name string) report.ServiceDocument {
 	return p.Services[slices.IndexFunc(p.Services, func(s report.ServiceDocument) bool { return s.Name == name })]
