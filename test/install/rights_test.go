@@ -95,7 +95,7 @@ func TestReadOnly(t *testing.T) {
 	operator := runPod(t, home)
 	addPayments(t, payments)
 	awaitReason(t, payments, v1alpha1.ConditionInjected, "ReadOnly")
-	awaitReason(t, payments, v1alpha1.ConditionCompliant, "NoErrors")
+	awaitReason(t, payments, v1alpha1.ConditionCompliant, "NotObserved") // The code reads variables that it was never given.
 	expectNothingForbidden(t, operator)
 }
 
