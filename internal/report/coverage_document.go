@@ -60,7 +60,7 @@ func (b *BudgetDocument) addCoverage(budget Budget) {
 			b.UnseenCalls = append(b.UnseenCalls, UnseenDocument{call, known.Fix.String(), budget.LocateFix(known)})
 			continue
 		}
-		seen := SeenDocument{CallDocument: call, Evidence: evidenceWords[known.Limit.Source.Evidence], Source: known.Limit.Source.String(), Proxy: proxyOf(known)}
+		seen := SeenDocument{CallDocument: call, Evidence: evidenceWords[known.Limit.Source.Evidence], Source: known.Limit.Source.String(), Proxy: known.Proxy}
 		if known.Limit.Value > 0 {
 			seen.LimitMs = new(known.Limit.Value)
 		}
