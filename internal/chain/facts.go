@@ -12,6 +12,8 @@ type Facts struct {
 	Services []ServiceFacts
 	// Proxies holds the hops of each call after the application, outermost first.
 	Proxies map[*Call][]Hop
+	// Bypassing holds the calls that some of the caller's pods make without those.
+	Bypassing map[*Call]bool
 }
 
 // ServiceFacts is the limits that a service's workloads have.
@@ -19,6 +21,8 @@ type ServiceFacts struct {
 	Deadlines []Limit
 	// Calls has an element for each of the service's calls, or none at all.
 	Calls []CallFacts
+	// IsStated is true if the code has figures of its own, and IsDelivered if the budget writes its variables.
+	IsStated, IsDelivered bool
 }
 
 // CallFacts is the limits that the calling application has for one call.
@@ -54,6 +58,10 @@ func (g *Graph) With(facts Facts) *Graph {
 			next.Obstacles[i].Call = next.Obstacles[i].Service.Callers[slices.Index(obstacle.Service.Callers, obstacle.Call)]
 		}
 	}
+	if len(g.Obstacles) == 0 && slices.ContainsFunc(facts.Services, func(found ServiceFacts) bool { return found.IsStated }) &&
+		slices.ContainsFunc(next.Services, func(service *Service) bool { return service.isFree(facts) }) {
+		next.rederive(facts)
+	}
 	next.measure()
 	return &next
 }
@@ -62,6 +70,7 @@ func (g *Graph) With(facts Facts) *Graph {
 func (g *Graph) copyCall(planned *Call, facts Facts) {
 	call := *planned
 	call.To, call.Proxies = g.Services[planned.To.Index], facts.Proxies[planned]
+	call.MayBypassProxies = facts.Bypassing[planned]
 	call.To.Callers = append(call.To.Callers, &call)
 	if planned.From == nil {
 		g.Entry = &call
@@ -84,7 +93,7 @@ func (c *Call) bounded(app Hop) (bounded Hop, waitsForEver *Source) {
 			stated := layer
 			layer = new(*stated)
 			switch proxied := ProxyLimit(c.Proxies); {
-			case proxied.OrMax() < layer.Overall.OrMax():
+			case proxied.OrMax() < layer.Overall.OrMax() && !c.MayBypassProxies:
 				layer.PerTry = proxied
 			case layer.Overall.Value > 0:
 				layer.PerTry = layer.Overall

@@ -104,6 +104,8 @@ type Call struct {
 	App Hop
 	// Proxies are the hops after the application, outermost first.
 	Proxies []Hop
+	// MayBypassProxies is true if some of the caller's pods make the call without them, so that their limits bound nothing.
+	MayBypassProxies bool
 	// CalleeDeadline is set where the caller tells the callee when to stop, as
 	// with statement_timeout, and someone else chose that value.
 	CalleeDeadline Limit

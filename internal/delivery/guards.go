@@ -29,11 +29,11 @@ func holdReadOnly(facts *Facts, change *Change) (Hold, bool) {
 
 func holdPaused(facts *Facts, change *Change) (Hold, bool) {
 	asked := facts.Result.Budget.Annotations[v1alpha1.RolloutAnnotation]
-	if asked == "" || isUrgent(facts.Result.Budget) {
+	if !evaluate.IsPaused(facts.Result.Budget) {
 		return Hold{}, false
 	}
 	value := "Paused"
-	if !strings.EqualFold(asked, v1alpha1.RolloutPaused) { // It may be a misspelt Paused.
+	if !strings.EqualFold(asked, v1alpha1.RolloutPaused) {
 		value = "neither Now nor Paused"
 	}
 	return holdf(Paused, "%s is not written, because the annotation %s is %s", change.Ref(), v1alpha1.RolloutAnnotation, value), true

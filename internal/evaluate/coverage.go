@@ -122,7 +122,7 @@ func (s *Service) isRead() bool {
 func boundingProxy(owner *Service, call *chain.Call) *chain.Layer {
 	planned := call.To.Timeout
 	if call.From != nil {
-		if planned = call.Declared.PerTry.Value; !owner.isRead() {
+		if planned = call.Declared.PerTry.Value; !owner.isRead() || call.MayBypassProxies {
 			return nil
 		}
 	}

@@ -4,6 +4,7 @@ package evaluate
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
@@ -28,6 +29,7 @@ type Options struct {
 // Budget evaluates a budget that the schema admits.
 func Budget(budget *v1alpha1.TimeoutBudget, lookup objects.Lookup, options Options) *Result {
 	result := &Result{Budget: budget, now: options.Now}
+	options.AsFound = options.AsFound || IsPaused(budget)
 	plan, findings := judgePlan(&budget.Spec)
 	if plan == nil {
 		result.Findings = findings
@@ -38,6 +40,12 @@ func Budget(budget *v1alpha1.TimeoutBudget, lookup objects.Lookup, options Optio
 	rules.Sort(result.Findings)
 	result.Findings = rules.OnePerCause(result.Findings)
 	return result
+}
+
+// IsPaused reports whether a budget asks that nothing be written. Any word but Now may be a misspelt Paused.
+func IsPaused(budget *v1alpha1.TimeoutBudget) bool {
+	asked := budget.Annotations[v1alpha1.RolloutAnnotation]
+	return asked != "" && !strings.EqualFold(asked, v1alpha1.RolloutNow)
 }
 
 // judgePlan judges the spec alone. The subject is nil if the chain is invalid.

@@ -7,6 +7,7 @@ import (
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
+	"timeoutbudget.dev/timeoutbudget/internal/incode"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -35,7 +36,7 @@ func (o *observer) noteInCode(target *settings.Target) {
 func (o *observer) isDeclared(workload *objects.Workload, name string) bool {
 	return slices.ContainsFunc(o.Targets, func(target *settings.Target) bool {
 		return target.Workload == workload && (slices.Contains(target.Service.Spec.IgnoreCalls, v1alpha1.Name(name)) ||
-			slices.ContainsFunc(target.Service.Calls, func(call *chain.Call) bool { return call.Name == name || call.To.Name == name }))
+			slices.ContainsFunc(target.Service.Calls, func(call *chain.Call) bool { return slices.Contains(incode.NamesOf(call), name) }))
 	})
 }
 

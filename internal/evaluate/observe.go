@@ -2,7 +2,9 @@ package evaluate
 
 import (
 	"fmt"
+	"slices"
 
+	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
 	"timeoutbudget.dev/timeoutbudget/internal/diag"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
@@ -35,7 +37,7 @@ func observe(plan *rules.Subject, result *Result, lookup objects.Lookup, options
 }
 
 func (o *observer) facts() chain.Facts {
-	facts := chain.Facts{Services: make([]chain.ServiceFacts, len(o.Services)), Proxies: map[*chain.Call][]chain.Hop{}}
+	facts := chain.Facts{Services: make([]chain.ServiceFacts, len(o.Services)), Proxies: map[*chain.Call][]chain.Hop{}, Bypassing: map[*chain.Call]bool{}}
 	endpoints := make([]*proxy.Endpoint, len(o.Services))
 	hosts := make([]serviceHosts, len(o.Services))
 	o.result.Services = make([]Service, len(o.Services))
@@ -51,6 +53,7 @@ func (o *observer) facts() chain.Facts {
 		o.noteAddresses(service, hosts[i], endpoints)
 		o.Targets = append(o.Targets, observed.Targets...)
 		facts.Services[i] = settings.InForce(service, observed.Targets)
+		facts.Services[i].IsDelivered = o.result.Mode() == v1alpha1.ModeEnforce && slices.ContainsFunc(observed.Targets, (*settings.Target).Writable)
 	}
 	for _, target := range o.Targets {
 		o.noteInCode(target)
@@ -61,7 +64,7 @@ func (o *observer) facts() chain.Facts {
 			request.From = endpoints[call.From.Index]
 		}
 		reading := all.Proxies.Read(o.lookupFor(call.To), o.options.Proxies, request)
-		facts.Proxies[call] = reading.Hops
+		facts.Proxies[call], facts.Bypassing[call] = reading.Hops, reading.MayBeBypassed
 		o.addNotes(call, reading)
 		o.noteOtherMethods(call, request, reading)
 	}

@@ -50,17 +50,26 @@ type Call struct {
 // HasLimit reports whether the call's timeout is stated, be it none, or its total timeout.
 func (c *Call) HasLimit() bool { return c.HasTimeout || c.Retry.TotalTimeout != "" }
 
-// Of returns what is stated of a call, by its name or else its callee's, or nil.
+// Of returns what is stated of a call, by the first of its names that is, or nil.
 func (s *Statement) Of(call *chain.Call) *Call {
 	if s.AllVariables {
 		return &Call{Name: call.Name, Variables: true}
 	}
-	for _, name := range []string{call.Name, call.To.Name} {
+	for _, name := range NamesOf(call) {
 		if i := slices.IndexFunc(s.Calls, func(stated Call) bool { return stated.Name == name }); i >= 0 {
 			return &s.Calls[i]
 		}
 	}
 	return nil
+}
+
+// NamesOf returns the names by which a call may be stated: its own, its callee's, and that of the callee's Service.
+func NamesOf(call *chain.Call) []string {
+	names := []string{call.Name, call.To.Name}
+	if service := call.To.Spec.Service; service != nil && service.Name != "" {
+		names = append(names, string(service.Name))
+	}
+	return names
 }
 
 var callName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)

@@ -1,7 +1,10 @@
 package proxy
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,6 +20,8 @@ type Mesh struct {
 	// IsMember reports whether a pod is marked as a member, and OptsOut whether it is marked as none.
 	IsMember, OptsOut func(reader.Pod) bool
 	Read              func(c *reader.Context, caller reader.Pod) Outbound
+	// SkippedPorts is the annotation that lists the ports whose outbound calls bypass the proxy.
+	SkippedPorts string
 	// Evidence returns an object that shows the mesh to serve calls to the callee, or nil.
 	// routes are the standard ones that attach to the callee.
 	Evidence func(c *reader.Context, caller reader.Pod, routes []*gatewayapi.Route) *objects.Meta
@@ -34,6 +39,9 @@ type Outbound struct {
 	Layers []*chain.Layer
 	// BypassesGateways is true if it takes a gateway's host straight to the callee.
 	BypassesGateways bool
+
+	// mayBeBypassed is true if some of the caller's pods make the call without any of the layers.
+	mayBeBypassed bool
 }
 
 // readMeshes reads the mesh of each of the caller's workloads, as alternatives.
@@ -44,8 +52,10 @@ func (s *Set) readMeshes(c *reader.Context) (all Outbound) {
 		if len(meshes) == 0 {
 			meshes = s.impliedMesh(c, caller)
 		}
+		all.mayBeBypassed = all.mayBeBypassed || len(meshes) == 0
 		for _, p := range meshes {
 			outbound := p.Mesh.Read(c, caller)
+			all.mayBeBypassed = all.mayBeBypassed || len(outbound.Layers) == 0 || p.Mesh.skips(caller, c.Target.Ports)
 			all.Layers = append(all.Layers, outbound.Layers...)
 			all.BypassesGateways = all.BypassesGateways || outbound.BypassesGateways
 		}
@@ -55,6 +65,21 @@ func (s *Set) readMeshes(c *reader.Context) (all Outbound) {
 			c.Callee(), c.Target.Protocol, c.Target.Ports[0].Port)
 	}
 	return all
+}
+
+// skips reports whether a pod's calls to any of some ports may bypass the proxy. No ports stand for any.
+func (m *Mesh) skips(pod reader.Pod, ports []objects.ServicePort) bool {
+	listed := cmp.Or(pod.Setting(m.SkippedPorts), pod.NamespaceMeta.Annotations.Get(m.SkippedPorts))
+	for item := range strings.FieldsFuncSeq(listed, func(r rune) bool { return r == ',' || r == ' ' }) {
+		first, last, _ := strings.Cut(item, "-")
+		from, fromErr := strconv.Atoi(first)
+		to, toErr := strconv.Atoi(cmp.Or(last, first))
+		isListed := func(port objects.ServicePort) bool { return from <= int(port.Port) && int(port.Port) <= to }
+		if fromErr != nil || toErr != nil || len(ports) == 0 || slices.ContainsFunc(ports, isListed) {
+			return true
+		}
+	}
+	return false
 }
 
 // impliedMesh returns the mesh, if any, of a caller that is marked as a member of none.

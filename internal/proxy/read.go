@@ -25,6 +25,8 @@ type Options struct {
 type Reading struct {
 	// Hops are the proxies, outermost first.
 	Hops []chain.Hop
+	// MayBeBypassed is true if some of the caller's pods make the call without its mesh.
+	MayBeBypassed bool
 	reader.Notes
 }
 
@@ -35,7 +37,9 @@ func (s *Set) Read(lookup objects.Lookup, options Options, call Call) (reading R
 	}
 	c := reader.NewContext(lookup, s.Types, options.Versions, call)
 	s.notePlatforms(c)
-	for _, layers := range s.stack(c) {
+	stack, mayBeBypassed := s.stack(c)
+	reading.MayBeBypassed = mayBeBypassed
+	for _, layers := range stack {
 		if len(layers) > 0 {
 			reading.Hops = append(reading.Hops, newHop(layers))
 		}
@@ -46,7 +50,7 @@ func (s *Set) Read(lookup objects.Lookup, options Options, call Call) (reading R
 
 // stack returns the layers of each hop, outermost first. Gateways are read
 // first, since one that takes the call changes what a mesh sees of it.
-func (s *Set) stack(c *reader.Context) [][]*chain.Layer {
+func (s *Set) stack(c *reader.Context) (hops [][]*chain.Layer, mayBeBypassed bool) {
 	inMesh := *c
 	var gateways [][]*chain.Layer
 	if c.From == nil || c.OutsideHost != "" {
@@ -55,13 +59,13 @@ func (s *Set) stack(c *reader.Context) [][]*chain.Layer {
 		slices.Reverse(gateways)
 	}
 	if c.From == nil {
-		return append(gateways, s.behindGateways(&inMesh))
+		return append(gateways, s.behindGateways(&inMesh)), false
 	}
 	outbound := s.readMeshes(&inMesh)
 	if outbound.BypassesGateways {
 		gateways = nil
 	}
-	return slices.Insert(gateways, 0, outbound.Layers)
+	return slices.Insert(gateways, 0, outbound.Layers), outbound.mayBeBypassed && len(outbound.Layers) > 0
 }
 
 func (s *Set) notePlatforms(c *reader.Context) {

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/chain"
@@ -34,20 +36,38 @@ func checkInnerLimitTooLong(s *Subject) (findings []Finding) {
 		if application.Inferred.OrMax() < limit.OrMax() {
 			limit = application.Inferred
 		}
-		outer := given[call.From.Index]
-		if limit.Value < outer.Value {
+		outer, attempts := given[call.From.Index], slices.MaxFunc(call.App, func(a, b *chain.Layer) int { return cmp.Compare(a.Attempts, b.Attempts) }).Attempts
+		lasts := limit.Value.Times(attempts)
+		if lasts < outer.Value {
 			continue
 		}
-		message := fmt.Sprintf("%s is given %s, but nothing is seen to end its call to %s before %s. The %s in the plan is derived, and is not known to be in force",
-			call.From.Name, cite(outer), call.Callee(), cite(limit), call.Declared.PerTry.Value)
-		state := diag.Manual(call.Field("timeout"), "state the timeout that the code of %s has, in its annotation %s", call.From.Name, v1alpha1.InCodeAnnotation)
-		var lower diag.Fix
-		if change := limit.Source.Change; change != nil {
-			lower = change(int64(call.Declared.PerTry.Value)).ByHand()
+		before := cite(limit)
+		if attempts > 1 {
+			before = fmt.Sprintf("%s, in %s attempts of %s", lasts, attempts, before)
 		}
-		findings = append(findings, found(call.To, message, state, lower).on(call, ""))
+		message := fmt.Sprintf("%s is given %s, but nothing is seen to end its call to %s before %s. The %s in the plan is derived, and is not known to be in force",
+			call.From.Name, cite(outer), call.Callee(), before, call.App.Longest().PerTry.Value)
+		state := diag.Manual(call.Field("timeout"), "state the timeout that the code of %s has, in its annotation %s", call.From.Name, v1alpha1.InCodeAnnotation)
+		findings = append(findings, found(call.To, message, state, lowerProxies(call, limit)).on(call, ""))
 	}
 	return findings
+}
+
+// lowerProxies returns the fix of a limit that a proxy has, if one does.
+func lowerProxies(call *chain.Call, limit chain.Limit) (fix diag.Fix) {
+	if limit.Source.Change == nil {
+		return nil
+	}
+	for _, hop := range call.Proxies {
+		if layer := hop.Widest(); layer.Attempts > 1 && layer.Overall.Value == 0 && layer.AttemptsSource.Change != nil {
+			fix = append(fix, layer.AttemptsSource.Change(1)...)
+		}
+	}
+	planned := call.App.Longest().PerTry.Value
+	if !slices.ContainsFunc(call.Proxies, func(hop chain.Hop) bool { return hop.Widest().Window().OrMax() <= planned }) {
+		fix = append(limit.Source.Change(int64(planned)), fix...)
+	}
+	return fix.ByHand()
 }
 
 // timesGiven returns, by index, the least time that each service has by limits that are declared or seen. Derived ones do not count.

@@ -26,6 +26,7 @@ func InForce(service *chain.Service, targets []*Target) (facts chain.ServiceFact
 	facts.Calls = make([]chain.CallFacts, len(service.Calls))
 	for _, target := range targets {
 		figures := target.figures()
+		facts.IsStated = facts.IsStated || target.InCode.statesFigures()
 		facts.Deadlines = append(facts.Deadlines, target.deadlines(figures)...)
 		for i, call := range service.Calls {
 			found := &facts.Calls[i]
@@ -57,18 +58,46 @@ func (t *Target) deadlines(figures []sourced) []chain.Limit {
 	return t.Service.Deadlines
 }
 
-// application returns a call's layers in the container. Where the budget maps a timeout and the code states another, either may hold.
+// application returns a call's layers in the container. Where the budget maps a figure and the code states another, either may hold.
 func (t *Target) application(call *chain.Call, figures []sourced) chain.Hop {
-	if stated := t.InCode.Of(call); stated == nil || stated.Variables {
+	switch stated := t.InCode.Of(call); {
+	case stated == nil:
+		return withTotalAsTimeout(layers(call, figures), call, figures)
+	case stated.Variables:
 		return layers(call, figures)
 	}
 	figures = natives(figures)
 	mapped := layers(call, figures)
 	stated := t.InCode.layer(call, mapped.Longest().PerTry)
-	if slices.ContainsFunc(figures, func(f sourced) bool { return f.Call == call && f.Quantity == clients.Timeout && f.inForce }) {
+	hasTimeout := false
+	for _, figure := range figures {
+		if figure.Call != call || !figure.inForce {
+			continue
+		}
+		hasTimeout = hasTimeout || figure.Quantity == clients.Timeout
+		if figure.Quantity == clients.MaxAttempts && chain.Count(figure.Value) > stated.Attempts {
+			setFigure(stated, figure)
+		}
+	}
+	if hasTimeout {
 		return append(chain.Hop{stated}, mapped...)
 	}
 	return chain.Hop{stated}
+}
+
+// withTotalAsTimeout is for an application whose only known limit is a total one, longer than the plan's. One attempt may take all of it.
+func withTotalAsTimeout(hop chain.Hop, call *chain.Call, figures []sourced) chain.Hop {
+	if !slices.ContainsFunc(figures, func(f sourced) bool { return f.Call == call && f.foreign && f.native }) {
+		return hop
+	}
+	own := natives(figures)
+	total := longest(chain.Limit{}, inForce(own, call, clients.TotalTimeout))
+	if total.Value <= call.TotalTimeout() || slices.ContainsFunc(own, func(f sourced) bool { return f.Call == call && f.Quantity == clients.Timeout }) {
+		return hop
+	}
+	layer := *hop.Longest()
+	layer.PerTry = total
+	return chain.Hop{&layer}
 }
 
 func natives(figures []sourced) []sourced {

@@ -36,7 +36,8 @@ var Proxy = &proxy.Proxy{
 	Mesh: &proxy.Mesh{
 		IsMember: func(pod reader.Pod) bool { return hasSidecar(pod) || isAmbient(pod) },
 		OptsOut:  optsOut, Read: readMesh, Evidence: evidence, NoteUnmarked: noteUnmarked,
-		Routes: meshVirtualServices, BehindGateway: waypointBehindGateway,
+		SkippedPorts: "traffic.sidecar.istio.io/excludeOutboundPorts",
+		Routes:       meshVirtualServices, BehindGateway: waypointBehindGateway,
 	},
 }
 

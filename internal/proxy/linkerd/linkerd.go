@@ -32,6 +32,7 @@ var Proxy = &proxy.Proxy{
 	}, gatewayapi.NewHTTPRoute)},
 	Mesh: &proxy.Mesh{
 		IsMember: isMember, OptsOut: optsOut, Evidence: evidence,
+		SkippedPorts: "config.linkerd.io/skip-outbound-ports",
 		Read: func(c *reader.Context, caller reader.Pod) proxy.Outbound {
 			return proxy.Outbound{Layers: layers(c, caller)}
 		},
