@@ -22,7 +22,7 @@ func (o *observer) noteInCode(target *settings.Target) {
 		switch {
 		case o.isDeclared(workload, stated.Name):
 		case o.isService(workload.Namespace, stated.Name):
-			o.noteUndeclared(target.Service, stated.Name, "the in-code annotation of "+workload.String())
+			o.noteUndeclared(target.Service, stated.Name, "the in-code annotation of "+workload.String()+" states it")
 		default:
 			o.note(diag.NoMatch, target.Service,
 				fmt.Sprintf("the annotation %s of %s states a call %s, and there is no call or Service of that name", v1alpha1.InCodeAnnotation, workload.Ref, stated.Name),

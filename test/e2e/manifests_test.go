@@ -21,7 +21,7 @@ mode: Enforce
 chain:
 - {name: gateway, timeout: %s, workloads: [{name: gateway}]}
 - {name: payments, timeout: %s, workloads: [{name: payments}]}
-- {name: ledger-db, timeout: %s}`, gateway, payments, database))
+- {name: ledger-db, timeout: %s, protocol: TCP}`, gateway, payments, database))
 }
 
 var usualPayment = payment("15s", "10s", "5s")
