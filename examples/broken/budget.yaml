@@ -22,3 +22,4 @@ spec:
     - to: ledger-db
   - name: ledger-db
     timeout: 12s
+    protocol: TCP

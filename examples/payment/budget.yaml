@@ -17,3 +17,4 @@ spec:
     workloads: [{name: payments}]
   - name: ledger-db
     timeout: 5s
+    protocol: TCP # a database, which needs no Service here

@@ -5,6 +5,7 @@ package proof
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"timeoutbudget.dev/timeoutbudget/internal/report"
 	"timeoutbudget.dev/timeoutbudget/internal/rules"
 	"timeoutbudget.dev/timeoutbudget/test/controlplane"
 )
@@ -61,10 +63,11 @@ func (b budget) withWorkloads(t *testing.T) string {
 }
 
 // fixed applies the product's own edits, one finding at a time, until it has no finding.
+// It leaves ShutdownCutsShort, whose edit is to a workload: a budget of minutes outlasts their grace period.
 func (b budget) fixed(t *testing.T) budget {
 	t.Helper()
 	for range 10 {
-		findings := b.predict(t).Findings
+		findings := slices.DeleteFunc(b.predict(t).Findings, func(f report.FindingDocument) bool { return f.Rule == "ShutdownCutsShort" })
 		if len(findings) == 0 {
 			return b
 		}

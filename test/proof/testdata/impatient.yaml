@@ -18,5 +18,5 @@ spec:
     timeout: 3s
     workloads: [{name: ledger}]
     calls: [{to: ledger-db}]
-  - {name: ledger-db, timeout: 2s}
+  - {name: ledger-db, timeout: 2s, protocol: TCP}
   - {name: scheme, timeout: 3s, external: true}

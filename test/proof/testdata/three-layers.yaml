@@ -20,5 +20,5 @@ spec:
     idempotency: Key
     workloads: [{name: ledger}]
     calls: [{to: ledger-db, retry: {maxAttempts: 3}}]
-  - {name: ledger-db, idempotency: Key}
+  - {name: ledger-db, protocol: TCP, idempotency: Key}
   - {name: scheme, timeout: 3s, external: true}
