@@ -11,7 +11,8 @@ func (g *Graph) rederive(facts Facts) {
 		spec.Chain[i] = g.entryWithFacts(service, facts)
 	}
 	fitted, defects := New(&spec)
-	if len(defects) > 0 {
+	if len(defects) > 0 || len(fitted.Obstacles) > 0 {
+		g.keepToTimesGiven(facts)
 		return
 	}
 	for i, service := range g.Services {
@@ -25,6 +26,20 @@ func (g *Graph) rederive(facts Facts) {
 			if !call.isFixed(facts) {
 				call.App = call.App.withTimeout(fitted.Services[i].Calls[j].Declared.PerTry.Value)
 			}
+		}
+	}
+}
+
+// keepToTimesGiven is for limits that no derived timeouts fit. The planned ones then stay
+// wherever no fact replaces them, and the rules show where the limits clash.
+func (g *Graph) keepToTimesGiven(facts Facts) {
+	for _, service := range g.Services {
+		given := g.timeGiven(service, facts)
+		if !service.isFree(facts) || given == Max {
+			continue
+		}
+		if service.Timeout = given; facts.Services[service.Index].ownDeadline().Value == 0 {
+			service.Deadlines = []Limit{{Value: given - g.Margin.Of(given), Source: Source{Evidence: Derived}}}
 		}
 	}
 }

@@ -139,3 +139,36 @@ func TestABudgetNeverPassesWithoutTheEvidenceOfACall(t *testing.T) {
 		t.Error("too few")
 	}
 }
+
+// With no declared timeout, a line of stated ones is sound exactly if each is above the next.
+func TestStatedTimeoutsFailOnlyIfTheyDoNotShrink(t *testing.T) {
+	verdicts := map[bool]int{}
+	for seed := range 300 {
+		g := generator{spectest.New(seed)}
+		spec := &v1alpha1.Spec{Budget: "20s"}
+		text, outer, shrinks := "", 20, true
+		for i := range 2 + g.IntN(3) {
+			name := fmt.Sprint("s", i)
+			spec.Chain = append(spec.Chain, v1alpha1.Entry{Name: v1alpha1.Name(name), Workloads: []v1alpha1.WorkloadReference{{}}})
+			metadata := name
+			if g.Chance(0.7) {
+				timeout := 1 + g.IntN(outer+3)
+				outer, shrinks = timeout, shrinks && timeout < outer
+				metadata += fmt.Sprintf(`, annotations: {%s: "s%d: {timeout: %ds}"}`, v1alpha1.InCodeAnnotation, i+1, timeout)
+			}
+			text += object("apps/v1", "Deployment", metadata, "spec: {template: {spec: {containers: [{name: app}]}}}")
+		}
+		spec.Chain = append(spec.Chain, v1alpha1.Entry{Name: v1alpha1.Name(fmt.Sprint("s", len(spec.Chain)))})
+		input := parseRepository(budgetObject(spec) + text)
+		result, err := input.judge()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if verdicts[shrinks]++; (result.Verdict() == evaluate.Fail) == shrinks {
+			t.Fatalf("seed %d: %s, with %+v:\n%s", seed, result.Verdict(), result.Findings, input)
+		}
+	}
+	if min(verdicts[true], verdicts[false]) < 50 {
+		t.Errorf("too few of one kind: %v", verdicts)
+	}
+}

@@ -23,12 +23,12 @@ func TestTheExampleIsReadyInjectedAndExplained(t *testing.T) {
 	defer w.kubectl("delete", "tb,deployments", "--all")
 	stored := w.await("instant-payment", "Ready=True", "Compliant=True")
 
-	w.contains(flat(w.kubectl("get", "tb")), "NAME MODE CHAIN AMPLIFICATION ERRORS READY COMPLIANT AGE", "Enforce 20s > 15s > 10s > 5s 1 0 True True")
+	w.contains(flat(w.kubectl("get", "tb")), "NAME MODE CHAIN AMPLIFICATION ERRORS SEEN READY COMPLIANT AGE", "Enforce 20s > 15s > 10s > 5s 1 0 3/3 True True")
 	equal(w, "the variables of payments", w.env("payments"), map[string]string{
 		"TB_DEADLINE_MS": "9500", "TB_LEDGER_DB_TIMEOUT_MS": "5000", "TB_LEDGER_DB_MAX_ATTEMPTS": "1",
 	})
 	w.rest()
-	w.contains(flat(w.kubectl("describe", "tb")), "└─ payments 10s 9.5s 5s 1 1 declared, in the workload", "Normal Delivered", "TB_DEADLINE_MS unset -> 9500")
+	w.contains(flat(w.kubectl("describe", "tb")), "└─ payments 10s 9.5s 5s 1 1 seen: stated", "Normal Delivered", "TB_DEADLINE_MS unset -> 9500")
 	w.contains(flat(w.kubectl("explain", "tb.spec.chain.timeout")), "How long a caller waits for ONE attempt")
 
 	// A stored spec that differs from its file would be out of sync for ever.
