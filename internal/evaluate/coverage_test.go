@@ -86,16 +86,16 @@ func (s *seenSystem) addEvidence(call *chain.Call, way string) {
 func (s *seenSystem) names() []string { return slices.Sorted(maps.Keys(s.workloads)) }
 
 func (s *seenSystem) manifests(all []evidence) repository {
-	text := budgetObject(s.spec) + istioNamespace
+	documents := []string{budgetObject(s.spec), istioNamespace}
 	for _, entry := range s.spec.Chain {
-		text += service(string(entry.Name), "")
+		documents = append(documents, service(string(entry.Name), ""))
 	}
 	inCode, env := map[string][]string{}, map[string][]string{}
 	for _, one := range all {
 		switch {
 		case one.route != "":
-			text += object("networking.istio.io/v1", "VirtualService", one.route,
-				fmt.Sprintf("spec: {hosts: [%s], http: [{route: [{destination: {host: %[1]s}}], retries: {attempts: 0}, %s}]}", one.route, one.inCode))
+			documents = append(documents, object("networking.istio.io/v1", "VirtualService", one.route,
+				fmt.Sprintf("spec: {hosts: [%s], http: [{route: [{destination: {host: %[1]s}}], retries: {attempts: 0}, %s}]}", one.route, one.inCode)))
 		case one.env != "":
 			env[one.workload] = append(env[one.workload], one.env)
 		default:
@@ -107,10 +107,10 @@ func (s *seenSystem) manifests(all []evidence) repository {
 		if lines := inCode[name]; len(lines) > 0 {
 			metadata += fmt.Sprintf(", annotations: {%s: %q}", v1alpha1.InCodeAnnotation, strings.Join(lines, "\n"))
 		}
-		text += object("apps/v1", "Deployment", metadata,
-			fmt.Sprintf("spec: {template: {metadata: {labels: {app: %s}}, spec: {containers: [{name: app, env: [%s]}]}}}", s.workloads[name], strings.Join(env[name], ", ")))
+		documents = append(documents, object("apps/v1", "Deployment", metadata,
+			fmt.Sprintf("spec: {template: {metadata: {labels: {app: %s}}, spec: {containers: [{name: app, env: [%s]}]}}}", s.workloads[name], strings.Join(env[name], ", "))))
 	}
-	return parseRepository(text)
+	return parseRepository(strings.Join(documents, ""))
 }
 
 func TestABudgetNeverPassesWithoutTheEvidenceOfACall(t *testing.T) {
@@ -146,7 +146,8 @@ func TestStatedTimeoutsFailOnlyIfTheyDoNotShrink(t *testing.T) {
 	for seed := range 300 {
 		g := generator{spectest.New(seed)}
 		spec := &v1alpha1.Spec{Budget: "20s"}
-		text, outer, shrinks := "", 20, true
+		var documents []string
+		outer, shrinks := 20, true
 		for i := range 2 + g.IntN(3) {
 			name := fmt.Sprint("s", i)
 			spec.Chain = append(spec.Chain, v1alpha1.Entry{Name: v1alpha1.Name(name), Workloads: []v1alpha1.WorkloadReference{{}}})
@@ -156,10 +157,10 @@ func TestStatedTimeoutsFailOnlyIfTheyDoNotShrink(t *testing.T) {
 				outer, shrinks = timeout, shrinks && timeout < outer
 				metadata += fmt.Sprintf(`, annotations: {%s: "s%d: {timeout: %ds}"}`, v1alpha1.InCodeAnnotation, i+1, timeout)
 			}
-			text += object("apps/v1", "Deployment", metadata, "spec: {template: {spec: {containers: [{name: app}]}}}")
+			documents = append(documents, object("apps/v1", "Deployment", metadata, "spec: {template: {spec: {containers: [{name: app}]}}}"))
 		}
 		spec.Chain = append(spec.Chain, v1alpha1.Entry{Name: v1alpha1.Name(fmt.Sprint("s", len(spec.Chain)))})
-		input := parseRepository(budgetObject(spec) + text)
+		input := parseRepository(budgetObject(spec) + strings.Join(documents, ""))
 		result, err := input.judge()
 		if err != nil {
 			t.Fatal(err)

@@ -45,7 +45,7 @@ func checkShutdownCutsShort(s *Subject) (findings []Finding) {
 			workload.Ref, given, service.Name, citeDeadline(deadline, service))
 		seconds := (deadline.Value.Plus(sleep) + chain.Second - 1) / chain.Second
 		at := diag.Field{Object: workload.Ref, Block: "spec.template.spec", Name: "terminationGracePeriodSeconds"}
-		finding := found(service, message, at.Set(strconv.FormatInt(int64(seconds), 10))).on(nil, workload.Ref.String())
+		finding := found(service, message, at.Set(strconv.FormatInt(int64(seconds), 10))).on(nil, workload.String())
 		if !slices.ContainsFunc(findings, finding.Same) {
 			findings = append(findings, finding)
 		}
