@@ -16,9 +16,9 @@ var All = []*Rule{
 	&invalidChain,
 	&budgetExceeded, &budgetInfeasible, &orderInverted, &callsOverrun, &thinMargin, &timeoutBelowLatency,
 	&callerCutsShort, &proxyCutsShort, &retryCutShort, &noTimeout, &connectTimeoutTooLong, &innerLimitTooLong,
-	&shutdownCutsShort, &implausibleTimeout, &undeclaredCall,
 	&retryMultiplication, &unsafeRetry, &retryOnPermanentError, &retryWithoutJitter, &retryAfterIgnored,
 	&settingIgnored, &settingOverridden, &settingConflict, &valueNotExpressible, &workloadNotFound, &notObserved,
+	&undeclaredCall, &shutdownCutsShort, &implausibleTimeout,
 	&entryNotDeduplicated, &keyNotDurable, &keyExpiresEarly, &unknownOutcome,
 	&waiverUnused, &waiverExpired,
 }
