@@ -74,7 +74,7 @@ func compliance(result *evaluate.Result) metav1.Condition {
 	if more := len(result.Findings) - v1alpha1.MaxFindings; more > 0 {
 		tally += fmt.Sprintf(" (%d are left out of the list)", more)
 	}
-	seen := fmt.Sprintf("%d of %s seen", result.Coverage.Seen(), textfmt.Plural(len(result.Coverage), "call"))
+	seen := report.CallsSeen(result)
 	switch result.Verdict() {
 	case evaluate.Fail:
 		finding := result.FirstError()

@@ -147,6 +147,14 @@ func (h Hop) MostSends() *Layer {
 	return most
 }
 
+// MostAttempts returns the highest count of attempts among the layers.
+func (h Hop) MostAttempts() (most Count) {
+	for _, layer := range h {
+		most = max(most, layer.Attempts)
+	}
+	return most
+}
+
 // Narrowest returns the layer with the smallest window.
 func (h Hop) Narrowest() *Layer {
 	narrowest := h[0]

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
@@ -77,11 +78,19 @@ func (h Hold) retryAfter(delay time.Duration) Hold {
 	return h
 }
 
-// lastReason returns the reason that Injected has for this generation, or "".
-func lastReason(budget *v1alpha1.TimeoutBudget) Reason {
+// lastInjected returns the Injected condition, or nil if it is not that of this generation.
+func lastInjected(budget *v1alpha1.TimeoutBudget) *metav1.Condition {
 	injected := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
 	if injected == nil || injected.ObservedGeneration != budget.Generation {
-		return ""
+		return nil
 	}
-	return Reason(injected.Reason)
+	return injected
+}
+
+// lastReason returns the reason that Injected has for this generation, or "".
+func lastReason(budget *v1alpha1.TimeoutBudget) Reason {
+	if injected := lastInjected(budget); injected != nil {
+		return Reason(injected.Reason)
+	}
+	return ""
 }

@@ -33,6 +33,10 @@ type Facts struct {
 	Pods   map[objects.Ref]objects.PodList
 }
 
+func (f *Facts) budgetID() string {
+	return ownership.BudgetID(f.Result.Budget.Namespace, f.Result.Budget.Name)
+}
+
 // Plan is what to do about a budget.
 type Plan struct {
 	// NeedsBudgets and NeedsPods ask for more facts. With any, the rest of the plan is empty.
@@ -167,7 +171,7 @@ func (p *planner) rolloutFacts(changes []*Change) rollout.Facts {
 }
 
 func (p *planner) otherBudgets(change *Change) (ids []string) {
-	own := ownership.BudgetID(p.Result.Budget.Namespace, p.Result.Budget.Name)
+	own := p.budgetID()
 	for _, workload := range change.Affected {
 		for _, claim := range ownership.ClaimsOn(p.Lookup, workload) {
 			if id := claim.ID(); id != own {

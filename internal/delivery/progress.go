@@ -4,10 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
 	"timeoutbudget.dev/timeoutbudget/internal/evaluate"
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
 	"timeoutbudget.dev/timeoutbudget/internal/ownership"
@@ -45,9 +43,8 @@ func (p *planner) followRollouts() (needed []*objects.Workload) {
 // wasDelivered reports whether Injected was True, with nothing written since. A later rollout is then none of ours.
 func wasDelivered(result *evaluate.Result) bool {
 	budget := result.Budget
-	injected := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
-	return injected != nil && injected.Status == metav1.ConditionTrue && injected.ObservedGeneration == budget.Generation &&
-		slices.Equal(RecentChanges(result), budget.Status.Changes)
+	injected := lastInjected(budget)
+	return injected != nil && injected.Status == metav1.ConditionTrue && slices.Equal(RecentChanges(result), budget.Status.Changes)
 }
 
 // slowingPoll is how soon to look again for what no event tells of, such as a crash loop.

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"timeoutbudget.dev/timeoutbudget/api/v1alpha1"
@@ -70,8 +69,8 @@ func (p *planner) wordWait(change *Change, action rollout.Action, awaited holder
 }
 
 func undeliveredSince(budget *v1alpha1.TimeoutBudget, now time.Time) time.Time {
-	injected := meta.FindStatusCondition(budget.Status.Conditions, v1alpha1.ConditionInjected)
-	if injected == nil || injected.Status == metav1.ConditionTrue || injected.ObservedGeneration != budget.Generation {
+	injected := lastInjected(budget)
+	if injected == nil || injected.Status == metav1.ConditionTrue {
 		return now
 	}
 	return injected.LastTransitionTime.Time

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"timeoutbudget.dev/timeoutbudget/internal/objects"
-	"timeoutbudget.dev/timeoutbudget/internal/ownership"
 	"timeoutbudget.dev/timeoutbudget/internal/rollout"
 	"timeoutbudget.dev/timeoutbudget/internal/settings"
 )
@@ -26,7 +25,7 @@ func (s *callSet) timingsOf(target *settings.Target) *timings {
 	t := &timings{
 		template: target.Template(),
 		starting: target.Starting(objects.Overlay(s.facts.Lookup, target.Workload)),
-		wanted:   target.Wanted(ownership.BudgetID(s.facts.Result.Budget.Namespace, s.facts.Result.Budget.Name)),
+		wanted:   target.Wanted(s.facts.budgetID()),
 	}
 	t.next = t.template
 	if change := s.changes[target.Workload.Ref]; change != nil {

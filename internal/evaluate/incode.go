@@ -35,7 +35,7 @@ func (o *observer) noteInCode(target *settings.Target) {
 // isDeclared reports whether any entry that a workload runs makes a call, or ignores it.
 func (o *observer) isDeclared(workload *objects.Workload, name string) bool {
 	return slices.ContainsFunc(o.Targets, func(target *settings.Target) bool {
-		return target.Workload == workload && (slices.Contains(target.Service.Spec.IgnoreCalls, v1alpha1.Name(name)) ||
+		return target.Workload == workload && (ignores(target.Service, name) ||
 			slices.ContainsFunc(target.Service.Calls, func(call *chain.Call) bool { return slices.Contains(incode.NamesOf(call), name) }))
 	})
 }

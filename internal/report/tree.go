@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -106,7 +105,7 @@ func Cells(result *evaluate.Result, call *chain.Call, label string) []string {
 	timeout, attempts, need := service.Timeout.String(), "-", "-"
 	if call.From != nil {
 		timeout = call.App.Narrowest().PerTry.Value.String()
-		attempts = slices.MaxFunc(call.App, func(a, b *chain.Layer) int { return int(a.Attempts - b.Attempts) }).Attempts.String()
+		attempts = call.App.MostAttempts().String()
 	}
 	if call.WaitsForEver != nil {
 		timeout = "none"

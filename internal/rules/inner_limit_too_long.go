@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,7 +35,7 @@ func checkInnerLimitTooLong(s *Subject) (findings []Finding) {
 		if application.Inferred.OrMax() < limit.OrMax() {
 			limit = application.Inferred
 		}
-		outer, attempts := given[call.From.Index], slices.MaxFunc(call.App, func(a, b *chain.Layer) int { return cmp.Compare(a.Attempts, b.Attempts) }).Attempts
+		outer, attempts := given[call.From.Index], call.App.MostAttempts()
 		lasts := limit.Value.Times(attempts)
 		if lasts < outer.Value {
 			continue
